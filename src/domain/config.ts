@@ -1,0 +1,87 @@
+import { z } from 'zod';
+import { WAVE_MAX_TASKS } from './limits.js';
+
+export const Tier = z.enum(['haiku', 'sonnet', 'opus']);
+export type Tier = z.infer<typeof Tier>;
+
+export const ApproveMode = z.enum(['every-wave', 'plan', 'none']);
+export type ApproveMode = z.infer<typeof ApproveMode>;
+
+export const FinishMode = z.enum(['branch', 'merge', 'pr']);
+export type FinishMode = z.infer<typeof FinishMode>;
+
+export const ReportFormat = z.enum(['junit', 'tap', 'jest', 'go', 'cargo', 'none']);
+export type ReportFormat = z.infer<typeof ReportFormat>;
+
+export const BudgetUsd = z.number().positive();
+
+const Command = z.string().min(1);
+const Globs = z.array(z.string().min(1));
+const Count = z.int().positive();
+const Percent = z.number().min(1).max(100);
+
+export const TestCommand = z.strictObject({
+  run: Command,
+  report: ReportFormat.optional(),
+  files: Globs.optional().describe('Report files that the command writes, as globs'),
+});
+export type TestCommand = z.infer<typeof TestCommand>;
+
+export const ChecksConfig = z.strictObject({
+  setup: Command.optional(),
+  format: Command.optional(),
+  build: Command.optional(),
+  test: z.union([Command, z.array(TestCommand).min(1)]).optional(),
+  lint: Command.optional(),
+  typecheck: Command.optional(),
+  report: ReportFormat.optional(),
+  testPaths: Globs.optional(),
+  env: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])).default({}),
+  timeoutMinutes: z.number().positive().default(20),
+});
+export type ChecksConfig = z.infer<typeof ChecksConfig>;
+
+/** A repository's `breakwater.yaml`, with every default filled in. */
+export const Config = z.strictObject({
+  checks: ChecksConfig.prefault({}),
+  models: z
+    .strictObject({
+      haiku: z.string().min(1).default('claude-haiku-5-5'),
+      sonnet: z.string().min(1).default('claude-sonnet-5-6'),
+      opus: z.string().min(1).default('claude-opus-5-6'),
+    })
+    .prefault({}),
+  roles: z
+    .strictObject({
+      discover: Tier.default('opus'),
+      plan: Tier.default('opus'),
+      review: Tier.default('sonnet'),
+      explore: Tier.default('haiku'),
+      summarize: Tier.default('haiku'),
+    })
+    .prefault({}),
+  ladder: z
+    .strictObject({ attemptsPerTier: Count.default(3), ceiling: Tier.default('sonnet') })
+    .prefault({}),
+  waves: z
+    .strictObject({ maxTasks: Count.max(WAVE_MAX_TASKS).default(5), parallel: Count.default(3) })
+    .prefault({}),
+  agent: z
+    .strictObject({ maxSteps: Count.default(150), maxMinutes: z.number().positive().default(30) })
+    .prefault({}),
+  context: z
+    .strictObject({
+      windowTokens: Count.default(200_000),
+      warnAtPercent: Percent.default(60),
+      compactAtPercent: Percent.default(70),
+      cutAtPercent: Percent.default(80),
+      chainPercent: Percent.default(40),
+      hide: Globs.default([]),
+      tables: z.boolean().default(false),
+    })
+    .prefault({}),
+  commitMessage: z.string().min(1).default('{title}\n\n{summary}'),
+  budgetUsd: BudgetUsd.nullable().default(20),
+  approve: ApproveMode.default('every-wave'),
+});
+export type Config = z.infer<typeof Config>;

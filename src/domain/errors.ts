@@ -1,0 +1,36 @@
+import type { Need } from './gates.js';
+
+/** What a person handed in is wrong. The message names the cause; trying again cannot help. */
+export class InputError extends Error {
+  override readonly name = 'InputError';
+}
+
+/** The work cannot go on without a person. It resumes where it stopped once they have acted. */
+export class NeedError extends Error {
+  override readonly name = 'NeedError';
+
+  constructor(readonly need: Need) {
+    super(need.summary);
+  }
+}
+
+/** Something a person must mend: a failing setup, a wrong key, a missing sandbox. */
+export function environmentError(summary: string, log?: string): NeedError {
+  return new NeedError({ kind: 'environment', summary, log });
+}
+
+/** An outside service is away for now. Waiting is the remedy, and costs no attempt. */
+export class OutageError extends Error {
+  override readonly name = 'OutageError';
+
+  constructor(
+    message: string,
+    readonly retryAfterMs: number,
+  ) {
+    super(message);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,188 @@
+import type { FeatureEvent } from './events.js';
+import { type FeatureState, isClosed, type TaskState, type WaveState } from './feature.js';
+import { featureBranch } from './names.js';
+
+export function newFeatureState(
+  feature: Pick<FeatureState, 'id' | 'title' | 'repo'>,
+): FeatureState {
+  return {
+    id: feature.id,
+    title: feature.title,
+    repo: feature.repo,
+    branch: featureBranch(feature.id),
+    base: null,
+    head: null,
+    status: 'running',
+    phase: 'prepare',
+    isPaused: false,
+    error: null,
+    sandbox: null,
+    budgetUsd: null,
+    gates: [],
+    waves: [],
+    tasks: [],
+    baseline: [],
+    branchNotice: null,
+    pullRequestUrl: null,
+    counters: { wave: 0, gate: 0 },
+    documents: {},
+  };
+}
+
+export function applyEvent(state: FeatureState, event: FeatureEvent): FeatureState {
+  const next = { ...state, ...changesFrom(state, event) };
+  if (isClosed(next.status)) return next;
+  if (next.gates.length > 0) return { ...next, status: 'waiting' };
+  return { ...next, status: next.isPaused ? 'paused' : 'running' };
+}
+
+type EventOf<Type> = Extract<FeatureEvent, { type: Type }>;
+
+function changesFrom(state: FeatureState, event: FeatureEvent): Partial<FeatureState> {
+  const { documents, counters } = state;
+  switch (event.type) {
+    case 'phase':
+      return { phase: event.phase };
+    case 'configured':
+      return { documents: { ...documents, config: event.config }, budgetUsd: event.budgetUsd };
+    case 'prepared':
+      return { base: event.base, sandbox: event.sandbox, baseline: event.notes };
+    case 'specified':
+      return { documents: { ...documents, spec: event.spec } };
+    case 'planned':
+      return { documents: { ...documents, plan: event.plan }, tasks: replanTasks(state, event) };
+    case 'wave-started':
+      return startWave(state, event);
+    case 'task-added':
+      return addTask(state, event);
+    case 'attempt-started':
+      return changeTask(state, event.task, ({ attempts }) => ({
+        status: 'running',
+        attempts: [...attempts, { model: event.model, outcome: 'running' }],
+      }));
+    case 'attempt-ended':
+      return changeTask(state, event.task, (task) => endAttempt(task, event));
+    case 'task':
+      return changeTask(state, event.task, () => ({
+        status: event.status,
+        commit: event.commit ?? null,
+      }));
+    case 'handoff-published':
+      return publishHandoff(state, event);
+    case 'rewound':
+      return rewind(state, event);
+    case 'gate-opened':
+      return { gates: [...state.gates, event.gate], counters: { ...counters, gate: event.number } };
+    case 'gate-decided':
+    case 'gate-withdrawn':
+      return { gates: state.gates.filter((gate) => gate.id !== event.gate) };
+    case 'paused':
+    case 'resumed':
+      return { isPaused: event.type === 'paused' };
+    case 'budget-raised':
+      return { budgetUsd: event.budgetUsd };
+    case 'reported':
+      return {
+        documents: { ...documents, report: event.report },
+        pullRequestUrl: event.pullRequestUrl ?? state.pullRequestUrl,
+      };
+    case 'closed':
+      return close(state, event);
+    case 'reopened':
+      return { status: 'running', phase: 'handoff', error: null, isPaused: false };
+    default:
+      return {};
+  }
+}
+
+function changeTask(
+  state: FeatureState,
+  id: string,
+  change: (task: TaskState) => Partial<TaskState>,
+): Partial<FeatureState> {
+  return {
+    tasks: state.tasks.map((task) => (task.id === id ? { ...task, ...change(task) } : task)),
+  };
+}
+
+function changeWave(state: FeatureState, number: number, change: Partial<WaveState>): WaveState[] {
+  return state.waves.map((wave) => (wave.number === number ? { ...wave, ...change } : wave));
+}
+
+function endAttempt(
+  task: TaskState,
+  { outcome, reason }: Pick<EventOf<'attempt-ended'>, 'outcome' | 'reason'>,
+): Partial<TaskState> {
+  const attempts = task.attempts.map((attempt) =>
+    attempt.outcome === 'running' ? { ...attempt, outcome, reason } : attempt,
+  );
+  return { attempts };
+}
+
+/** Attempts were paid for, so they outlive a new plan or a rewind. */
+function replanTasks(state: FeatureState, event: EventOf<'planned'>): TaskState[] {
+  const attempts = new Map(state.tasks.map((task) => [task.id, task.attempts]));
+  return event.tasks.map((task) => ({ ...task, attempts: attempts.get(task.id) ?? [] }));
+}
+
+function startWave(state: FeatureState, event: EventOf<'wave-started'>): Partial<FeatureState> {
+  const wave = { number: event.wave, tasks: event.tasks, handoff: null, diff: null };
+  return {
+    waves: [...state.waves, { ...wave, status: 'running' }],
+    counters: { ...state.counters, wave: event.wave },
+  };
+}
+
+function addTask(state: FeatureState, event: EventOf<'task-added'>): Partial<FeatureState> {
+  const waveTasks = state.waves.find((wave) => wave.number === event.wave)?.tasks ?? [];
+  const task = { id: event.task, title: event.title, commit: null, attempts: [] };
+  return {
+    tasks: [...state.tasks, { ...task, status: 'pending' }],
+    waves: changeWave(state, event.wave, { tasks: [...waveTasks, event.task] }),
+  };
+}
+
+function publishHandoff(
+  state: FeatureState,
+  event: EventOf<'handoff-published'>,
+): Partial<FeatureState> {
+  const { handoff, diff, head, branchNotice } = event;
+  const firstHandoff = event.wave === 0 ? handoff : state.documents.firstHandoff;
+  return {
+    head,
+    branchNotice,
+    documents: { ...state.documents, handoff, firstHandoff, diff },
+    waves: changeWave(state, event.wave, { status: 'completed', handoff, diff: event.waveDiff }),
+  };
+}
+
+function stopWork(state: FeatureState): TaskState[] {
+  return state.tasks.map((task) =>
+    task.status === 'running'
+      ? { ...task, ...endAttempt(task, { outcome: 'stopped' }), status: 'pending' }
+      : task,
+  );
+}
+
+function rewind(state: FeatureState, { toWave }: EventOf<'rewound'>): Partial<FeatureState> {
+  return {
+    tasks: stopWork(state),
+    waves: state.waves.map((wave) =>
+      wave.number > toWave ? { ...wave, status: 'rewound' } : wave,
+    ),
+    documents: { ...state.documents, report: undefined },
+  };
+}
+
+function close(state: FeatureState, event: EventOf<'closed'>): Partial<FeatureState> {
+  return {
+    status: event.status,
+    phase: 'closed',
+    error: event.error ?? null,
+    gates: [],
+    tasks: stopWork(state),
+    waves: state.waves.map((wave) =>
+      wave.status === 'running' ? { ...wave, status: 'stopped' } : wave,
+    ),
+  };
+}

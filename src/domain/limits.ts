@@ -1,0 +1,28 @@
+/** Bounds on what people and models hand in. Each is set well above real use. */
+
+const KIB = 1024;
+const MIB = 1024 * KIB;
+
+export const FEATURE_ID_MAX_CHARS = 100;
+export const NAME_MAX_CHARS = 64;
+export const TITLE_MAX_CHARS = 200;
+export const PATH_MAX_CHARS = 400;
+export const REQUEST_MAX_BYTES = 256 * KIB;
+export const SPEC_MAX_BYTES = 2 * MIB;
+export const PLAN_MAX_BYTES = 2 * MIB;
+export const CONFIG_MAX_BYTES = 64 * KIB;
+export const PLAN_MAX_TASKS = 1000;
+export const TASK_MAX_FILES = 200;
+export const WAVE_MAX_TASKS = 20;
+export const QUESTIONS_MAX_PER_ROUND = 8;
+export const QUESTION_MAX_CHARS = 1000;
+export const YAML_MAX_DEPTH = 32;
+export const YAML_MAX_ALIASES = 100;
+export const FILE_MAX_BYTES = 10 * MIB;
+export const COMMAND_OUTPUT_MAX_BYTES = 8 * MIB;
+export const REPORT_MAX_BYTES = 64 * MIB;
+
+/** A person's words at a gate travel in signals, so they must leave a payload small. */
+export const DECISION_TEXT_MAX_CHARS = 8000;
+/** Prose that enters workflow history is cut to this; the whole stays in the store. */
+export const SUMMARY_MAX_CHARS = 2000;

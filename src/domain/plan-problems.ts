@@ -1,0 +1,105 @@
+import type { Criterion, Plan, Task } from './plan.js';
+
+export type PlanProblem = { path: (string | number)[]; message: string };
+
+export type PlanContext = {
+  /** The spec's criteria, each of which some task must cover. */
+  criteria?: Criterion[];
+  /** Tasks that are merged already. A new plan may depend on them and need not repeat them. */
+  merged?: Task[];
+};
+
+/** Subjects of invocations that are not tasks. */
+const RESERVED_ID = /^(feature|wave-\d+)$/;
+
+/** Everything that keeps a well-formed plan from being run. */
+export function planProblems(plan: Plan, context: PlanContext = {}): PlanProblem[] {
+  const merged = context.merged ?? [];
+  return [
+    ...idProblems(plan),
+    ...dependencyProblems(plan, merged),
+    ...cycleProblems(plan),
+    ...pathProblems(plan),
+    ...coverageProblems([...merged, ...plan.tasks], context.criteria ?? []),
+  ];
+}
+
+function idProblems({ tasks }: Plan): PlanProblem[] {
+  const seen = new Set<string>();
+  const problems: PlanProblem[] = [];
+  for (const [index, { id }] of tasks.entries()) {
+    const path = ['tasks', index, 'id'];
+    if (seen.has(id)) problems.push({ path, message: `Duplicate task id ${id}` });
+    if (RESERVED_ID.test(id)) problems.push({ path, message: `The task id ${id} is reserved` });
+    seen.add(id);
+  }
+  return problems;
+}
+
+function dependencyProblems({ tasks }: Plan, merged: Task[]): PlanProblem[] {
+  const known = new Set([...merged, ...tasks].map((task) => task.id));
+  return tasks.flatMap((task, index) =>
+    task.dependsOn
+      .filter((id) => !known.has(id))
+      .map((id) => ({
+        path: ['tasks', index, 'dependsOn'],
+        message: `Task ${task.id} has an unknown dependency: ${id}`,
+      })),
+  );
+}
+
+function cycleProblems({ tasks }: Plan): PlanProblem[] {
+  const dependencies = new Map(tasks.map((task) => [task.id, task.dependsOn]));
+  const cleared = new Set<string>();
+
+  function cycleFrom(id: string, trail: string[]): string[] | undefined {
+    if (cleared.has(id)) return undefined;
+    if (trail.includes(id)) return [...trail.slice(trail.indexOf(id)), id];
+    for (const dependency of dependencies.get(id) ?? []) {
+      const cycle = cycleFrom(dependency, [...trail, id]);
+      if (cycle) return cycle;
+    }
+    cleared.add(id);
+    return undefined;
+  }
+
+  for (const [index, task] of tasks.entries()) {
+    const cycle = cycleFrom(task.id, []);
+    if (cycle) {
+      const message = `Dependency cycle: ${cycle.join(' → ')}`;
+      return [{ path: ['tasks', index, 'dependsOn'], message }];
+    }
+  }
+  return [];
+}
+
+function pathProblems({ tasks }: Plan): PlanProblem[] {
+  return tasks.flatMap((task, index) =>
+    task.files
+      .filter((file) => !isRepositoryPath(file))
+      .map((file) => ({
+        path: ['tasks', index, 'files'],
+        message: `Task ${task.id} names ${file}, which is not a relative path inside the repository`,
+      })),
+  );
+}
+
+export function isRepositoryPath(path: string): boolean {
+  if (/^([/\\~]|[A-Za-z]:)|\p{Cc}/u.test(path)) return false;
+  return !path.split(/[/\\]/).some((part) => part === '..' || part.toLowerCase() === '.git');
+}
+
+/** One spelling for a path, however it was typed: `./src\a.js` is `src/a.js`. */
+export function normalisePath(path: string): string {
+  return path
+    .split(/[/\\]/)
+    .filter((part) => part !== '' && part !== '.')
+    .join('/');
+}
+
+function coverageProblems(tasks: Task[], criteria: Criterion[]): PlanProblem[] {
+  const covered = new Set(tasks.flatMap((task) => task.criteria.map(({ id }) => id)));
+  return criteria
+    .filter(({ id }) => !covered.has(id))
+    .map(({ id, text }) => ({ path: ['tasks'], message: `No task covers ${id} (${text})` }));
+}

@@ -1,0 +1,27 @@
+import { z } from 'zod';
+import { PATH_MAX_CHARS, PLAN_MAX_TASKS, TASK_MAX_FILES, TITLE_MAX_CHARS } from './limits.js';
+import { Name } from './names.js';
+
+export const Complexity = z.enum(['simple', 'complex', 'architectural']);
+export type Complexity = z.infer<typeof Complexity>;
+
+export const Evidence = z.enum(['new-test', 'passing-test', 'review']);
+export type Evidence = z.infer<typeof Evidence>;
+
+export const Criterion = z.strictObject({ id: Name, text: z.string().min(1) });
+export type Criterion = z.infer<typeof Criterion>;
+
+export const Task = z.strictObject({
+  id: Name,
+  title: z.string().min(1).max(TITLE_MAX_CHARS),
+  objective: z.string().min(1),
+  complexity: Complexity.default('simple'),
+  files: z.array(z.string().min(1).max(PATH_MAX_CHARS)).max(TASK_MAX_FILES).default([]),
+  dependsOn: z.array(Name).default([]),
+  criteria: z.array(Criterion).default([]),
+  evidence: Evidence.default('new-test'),
+});
+export type Task = z.infer<typeof Task>;
+
+export const Plan = z.strictObject({ tasks: z.array(Task).min(1).max(PLAN_MAX_TASKS) });
+export type Plan = z.infer<typeof Plan>;

@@ -1,0 +1,52 @@
+import { z } from 'zod';
+import { Hash, Sha } from './names.js';
+import { Evidence } from './plan.js';
+import { ChangedTest, Coverage } from './submissions.js';
+
+export const CheckName = z.enum(['format', 'build', 'test', 'lint', 'typecheck']);
+export type CheckName = z.infer<typeof CheckName>;
+
+export const TestResult = z.object({
+  /** Relative to the repository's root, so the same in every slot. Ids may repeat. */
+  id: z.string(),
+  name: z.string(),
+  status: z.enum(['passed', 'failed', 'skipped']),
+  message: z.string().optional(),
+});
+export type TestResult = z.infer<typeof TestResult>;
+
+/** The record of one check that the service ran on one tree. */
+export const Receipt = z.object({
+  check: CheckName,
+  tree: Sha,
+  command: z.string(),
+  setupKey: z.string(),
+  /** Null when the command was ended for taking too long. */
+  exitCode: z.int().nullable(),
+  /** `coarse`: no per-test report is expected. `missing`: one was, and none could be read. */
+  report: z.enum(['per-test', 'coarse', 'missing']),
+  tests: z.array(TestResult),
+  /** Tests that both failed and passed on this tree. They are listed as passed. */
+  flaky: z.array(z.string()),
+  log: Hash,
+});
+export type Receipt = z.infer<typeof Receipt>;
+
+/** The service's verdict on one tree, compared with the tree that the work started from. */
+export const CheckReport = z.object({
+  tree: Sha,
+  receipts: z.array(Hash),
+  /** Why the tree is refused, in words that the implementer can act on. Empty means it passed. */
+  problems: z.array(z.string()),
+  /** What is tolerated but must be shown: old failures, advisory checks, flaky tests. */
+  notes: z.array(z.string()),
+  /** The kind of evidence that was obtained, which is `review` when receipts are coarse. */
+  evidence: Evidence,
+  strength: z.enum(['strong', 'weak', 'none']),
+  /** As claimed, with every test name resolved to its id. */
+  coverage: z.array(Coverage),
+  changedTests: z.array(ChangedTest),
+  /** Existing tests, snapshots and runner configuration that the change edits or deletes. */
+  editedTestFiles: z.array(z.string()),
+});
+export type CheckReport = z.infer<typeof CheckReport>;

@@ -1,0 +1,78 @@
+import { z } from 'zod';
+import { BudgetUsd } from './config.js';
+
+const Port = z.int().min(0).max(65_535);
+const Text = z.string().min(1);
+const UsdPerMillionTokens = z.number().nonnegative();
+
+const Rates = z.strictObject({
+  input: UsdPerMillionTokens,
+  output: UsdPerMillionTokens,
+  cacheWrite: UsdPerMillionTokens,
+  cacheRead: UsdPerMillionTokens,
+});
+
+export const Price = Rates.extend({
+  longPrompt: Rates.extend({ aboveTokens: z.int().positive() }).optional(),
+});
+export type Price = z.infer<typeof Price>;
+
+export const PolicyPoint = z.enum(['handoff', 'reset', 'delegation', 'output']);
+export type PolicyPoint = z.infer<typeof PolicyPoint>;
+
+export const HookPoint = z.enum(['pre-compact', 'wave-closed', 'gate-opened']);
+export type HookPoint = z.infer<typeof HookPoint>;
+
+/** What the operator decides. No repository file or request can change any of it. */
+export const SettingsFile = z.strictObject({
+  host: Text.default('127.0.0.1'),
+  port: Port.default(7420),
+  url: Text.optional(),
+  token: Text.optional(),
+  databaseUrl: Text.optional(),
+  temporalPort: Port.default(7233),
+  temporalCli: Text.optional(),
+  temporalUiUrl: Text.optional(),
+  taskQueue: Text.default('breakwater'),
+  sandbox: z.enum(['auto', 'none']).default('auto'),
+  prices: z.record(z.string(), Price).default({}),
+  maxBudgetUsd: BudgetUsd.optional(),
+  tokens: z.array(z.strictObject({ name: Text, token: Text })).default([]),
+  allowedRepositories: z.array(Text).default([]),
+  allowedDestinations: z.array(Text).default([]),
+  registries: z.array(Text).default([]),
+  readablePaths: z.array(Text).default([]),
+  grants: z
+    .array(
+      z.strictObject({
+        repository: Text,
+        files: z.array(Text).default([]),
+        variables: z.array(Text).default([]),
+      }),
+    )
+    .default([]),
+  maxAgents: z.int().positive().default(16),
+  maxChecks: z.int().positive().default(4),
+  maxIdleSlots: z.int().nonnegative().default(16),
+  delegation: z.enum(['advise', 'deny']).default('advise'),
+  policies: z
+    .array(z.strictObject({ point: PolicyPoint, file: Text, sha256: Text.optional() }))
+    .default([]),
+  hooks: z.partialRecord(HookPoint, Text).default({}),
+  webhooks: z
+    .array(
+      z.strictObject({
+        url: z.url(),
+        secret: Text.optional(),
+        format: z.enum(['json', 'slack']).default('json'),
+      }),
+    )
+    .default([]),
+  github: z.strictObject({ apiUrl: z.url().optional(), token: Text.optional() }).default({}),
+});
+
+/** The settings file under the environment's overrides, with the data directory. */
+export type Settings = z.infer<typeof SettingsFile> & {
+  home: string;
+  anthropic: { apiKey?: string; baseUrl?: string };
+};

@@ -1,0 +1,24 @@
+import { SUMMARY_MAX_CHARS } from './limits.js';
+
+/** Cuts text to a length without leaving half a surrogate pair. */
+export function clip(text: string, maxChars = SUMMARY_MAX_CHARS): string {
+  if (text.length <= maxChars) return text;
+  return `${text.slice(0, maxChars - 1).toWellFormed()}…`;
+}
+
+export function firstLine(text: string): string {
+  return text.trim().split(/\r?\n/, 1)[0] ?? '';
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+export function shortSha(sha: string): string {
+  return sha.slice(0, 10);
+}
+
+/** Removes control characters other than newline and tab, which terminals would act on. */
+export function printable(text: string): string {
+  return text.replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, '');
+}

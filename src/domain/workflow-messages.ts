@@ -1,0 +1,67 @@
+import { z } from 'zod';
+import type { ApproveMode, FinishMode } from './config.js';
+import type { ClosedStatus } from './events.js';
+import { Guidance } from './gates.js';
+import type { Counters, SealedHandoff } from './handoff.js';
+import type { Hash } from './names.js';
+
+export const FEATURE_WORKFLOW = 'featureWorkflow';
+
+/** Keyword, keyword and integer search attributes, registered when the service starts. */
+export const SEARCH_ATTRIBUTES = {
+  feature: 'BreakwaterFeature',
+  phase: 'BreakwaterPhase',
+  wave: 'BreakwaterWave',
+} as const;
+
+/** What was asked for. It never changes. Hashes name blobs of this feature. */
+export type FeatureRequest = {
+  id: string;
+  title: string;
+  /** The absolute path of a repository's root, or a URL without credentials. */
+  repo: string;
+  /** A ref or commit. The repository's HEAD when absent. */
+  base?: string;
+  /** The commit that `base` named when the feature was started, if the API could tell. */
+  baseCommit?: string;
+  /** Text. */
+  request: Hash;
+  /** Markdown. */
+  spec?: Hash;
+  /** A `Plan` as JSON. */
+  plan?: Hash;
+  /** A `Config` as JSON, which replaces the repository's file. */
+  config?: Hash;
+  approve?: ApproveMode;
+  budgetUsd?: number;
+  finish: FinishMode;
+  /** Whether the artifacts branch goes to a remote too. A local repository always gets it. */
+  pushArtifacts: boolean;
+  /** ISO 8601. */
+  startedAt: string;
+};
+
+export type SignalName = 'decide' | 'steer' | 'pause' | 'resume' | 'rewind' | 'sync' | 'revise';
+
+/** A signal that has arrived and is not yet acted on. Anyone may send one, so it is unchecked. */
+export type InboxItem = { signal: SignalName; payload: unknown };
+
+export const SteerSignal = z.union([
+  Guidance,
+  Guidance.shape.text.transform((text): Guidance => ({ text })),
+]);
+export const ReviseSignal = SteerSignal;
+export const RewindSignal = z.object({ toWave: z.int().nonnegative() });
+
+export type FirstRun = { feature: FeatureRequest };
+
+/**
+ * The continue-as-new argument. A closed feature is reopened by starting a run with its last
+ * handoff and counters, and a `rewind`, `sync` or `revise` in the inbox.
+ */
+export type LaterRun = FirstRun &
+  SealedHandoff & { counters: Counters; inbox: InboxItem[]; isPaused: boolean };
+
+export type FeatureInput = FirstRun | LaterRun;
+
+export type FeatureResult = { status: ClosedStatus; branch: string; head: string | null };

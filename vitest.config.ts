@@ -1,0 +1,14 @@
+import { defineConfig } from 'vitest/config';
+
+// Generous, because tests drive real servers on shared machines. No test asserts on time.
+const TEST_TIMEOUT_MS = 180_000;
+
+export default defineConfig({
+  test: {
+    include: ['test/**/*.test.ts'],
+    exclude: ['test/fixtures/**'],
+    testTimeout: TEST_TIMEOUT_MS,
+    hookTimeout: TEST_TIMEOUT_MS,
+    expect: { requireAssertions: true },
+  },
+});
