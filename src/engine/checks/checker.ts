@@ -1,0 +1,1 @@
+export type { Checker } from './types.js';
