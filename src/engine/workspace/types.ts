@@ -1,0 +1,139 @@
+import type { ChecksConfig } from '../../domain/config.js';
+import type { Sha } from '../../domain/names.js';
+
+export type ChangedFile = { path: string; status: 'added' | 'modified' | 'deleted' };
+export type LogEntry = { commit: Sha; parents: Sha[]; date: string; message: string };
+export type NewCommit = { tree: Sha; parents: Sha[]; message: string; date: string | Date };
+
+/** Contents by path. `null` deletes the file. */
+export type FileContents = Record<string, string | Uint8Array | null>;
+
+/** A feature's objects. A `treeish` is the id of a commit or a tree; commits are fetched on demand. */
+export type Repository = {
+  /** Brings a commit and its history here, from the cache, the store's bundles or the origin. */
+  ensure(commit: Sha): Promise<void>;
+  treeOf(commit: Sha): Promise<Sha>;
+  parentsOf(commit: Sha): Promise<Sha[]>;
+  /** A commit is its own ancestor. */
+  isAncestor(ancestor: Sha, descendant: Sha): Promise<boolean>;
+  /** The commit that a full or abbreviated id names among those already here. */
+  resolve(ref: string): Promise<Sha | undefined>;
+  /** The commits that `to` has and `from` lacks, oldest first. */
+  commitsBetween(from: Sha, to: Sha): Promise<Sha[]>;
+  /** The same commits, with their messages. */
+  log(from: Sha, to: Sha): Promise<LogEntry[]>;
+  /** Files and symbolic links; submodules are not listed. */
+  listFiles(treeish: Sha): Promise<string[]>;
+  listSymlinks(treeish: Sha): Promise<string[]>;
+  /** A symbolic link reads as its target's name, and is never followed. */
+  readFile(treeish: Sha, path: string): Promise<Buffer | undefined>;
+  /** Paths that name no file are left out. */
+  readFiles(treeish: Sha, paths: string[]): Promise<Map<string, Buffer>>;
+  /** A rename is a deletion and an addition. */
+  changedFiles(from: Sha, to: Sha): Promise<ChangedFile[]>;
+  diff(from: Sha, to: Sha, paths?: string[]): Promise<string>;
+  diffstat(from: Sha, to: Sha): Promise<string>;
+  /** The same input gives the same id. The objects are in the store before this returns. */
+  commit(commit: NewCommit): Promise<Sha>;
+  /** Merges two commits. Conflicting files hold markers in the tree. */
+  merge(ours: Sha, theirs: Sha): Promise<{ tree: Sha; conflicts: string[] }>;
+  /** `base` with these files as they are in `from`: those that `from` lacks are deleted. */
+  overlay(base: Sha, from: Sha, paths: string[]): Promise<Sha>;
+  writeTree(files: FileContents, onto?: Sha): Promise<Sha>;
+  /** The objects that turn one tree into another, for `unpack` on any worker. */
+  packChange(fromTree: Sha, toTree: Sha): Promise<Uint8Array>;
+  unpack(pack: Uint8Array): Promise<void>;
+};
+
+export type PublishOptions = {
+  /** The tips that the branch may be moved from, in any direction. An absent branch is created. */
+  expected: Sha[];
+  /** Also move it from any ancestor of the new commit. */
+  allowFastForward?: boolean;
+};
+
+export type Published =
+  | { kind: 'moved' }
+  /** The objects have arrived; `command` moves the branch in the checkout that holds it. */
+  | { kind: 'checked-out'; command: string }
+  | { kind: 'diverged'; tip: Sha };
+
+/** The refs of the origin: the user's repository. */
+export type Branches = {
+  /** Resolves `ref` (HEAD by default), fetches it and keeps it reachable in the origin. */
+  pinBase(ref?: string): Promise<{ commit: Sha; branch: string | null }>;
+  /** Where the branch is now. The commit is fetched. */
+  tip(branch: string): Promise<Sha | undefined>;
+  publish(branch: string, commit: Sha, options: PublishOptions): Promise<Published>;
+  /** Keeps a commit reachable in the origin until the feature is discarded. Returns the ref. */
+  keep(name: string, commit: Sha): Promise<string>;
+  remove(branch: string): Promise<void>;
+};
+
+export type SlotRequest = {
+  purpose: 'agent' | 'check';
+  tree: Sha;
+  /** The commit that git in the slot shows as HEAD. */
+  head: Sha;
+  checks: ChecksConfig;
+  hide: string[];
+  signal: AbortSignal;
+};
+
+export type SlotCommand = {
+  command: string;
+  timeoutMs: number;
+  env?: Record<string, string>;
+  keepStdout?: boolean;
+  signal: AbortSignal;
+};
+
+export type CommandResult = {
+  exitCode: number | null;
+  timedOut: boolean;
+  output: string;
+  stdout: string;
+  omittedBytes: number;
+};
+
+export type SetupResult = { ok: true } | { ok: false; output: string };
+
+/** A checkout that is the caller's alone until `withSlot` returns. */
+export type Slot = {
+  readonly root: string;
+  /** A writable directory outside the tree, empty at first. */
+  readonly scratch: string;
+  /** Names the setup command and the manifests and lockfiles of the current tree. */
+  readonly setupKey: string;
+  /** Does nothing while the manifests and the command are unchanged. */
+  setup(): Promise<SetupResult>;
+  /** Makes the files those of `tree`, and removes all else but what setup made. */
+  checkout(tree: Sha): Promise<void>;
+  /**
+   * The tree of the files as they are, looking only at `paths` when given. An agent's change that
+   * no commit can hold (inside a submodule) is undone and refused with an InputError that says so;
+   * the next call then succeeds.
+   */
+  snapshot(paths?: string[]): Promise<Sha>;
+  run(command: SlotCommand): Promise<CommandResult>;
+  /** The real, absolute path. InputError when it leaves the slot or enters `.git`. */
+  resolve(path: string): string;
+  /** Granted values and those in the tree's secret files, for the redactor to learn. */
+  secretValues(): string[];
+};
+
+export type Workspace = {
+  featureId: string;
+  repo: string;
+  git: Repository;
+  branches: Branches;
+  withSlot<T>(request: SlotRequest, use: (slot: Slot) => Promise<T>): Promise<T>;
+};
+
+export type Workspaces = {
+  open(feature: { id: string; repo: string }): Promise<Workspace>;
+  /** Deletes what this worker's cache holds of a feature. */
+  forget(feature: { id: string; repo: string }): Promise<void>;
+  /** Stops the git processes that are still running. */
+  close(): Promise<void>;
+};
