@@ -11,6 +11,7 @@ export const REQUEST_MAX_BYTES = 256 * KIB;
 export const SPEC_MAX_BYTES = 2 * MIB;
 export const PLAN_MAX_BYTES = 2 * MIB;
 export const CONFIG_MAX_BYTES = 64 * KIB;
+export const SETTINGS_MAX_BYTES = 1 * MIB;
 export const PLAN_MAX_TASKS = 1000;
 export const TASK_MAX_FILES = 200;
 export const WAVE_MAX_TASKS = 20;

@@ -85,7 +85,8 @@ function pathProblems({ tasks }: Plan): PlanProblem[] {
 }
 
 export function isRepositoryPath(path: string): boolean {
-  if (/^([/\\~]|[A-Za-z]:)|\p{Cc}/u.test(path)) return false;
+  const startsElsewhere = /^([/\\~]|[A-Za-z]:|$)|\p{Cc}/u;
+  if (startsElsewhere.test(path) || startsElsewhere.test(normalisePath(path))) return false;
   return !path.split(/[/\\]/).some((part) => part === '..' || part.toLowerCase() === '.git');
 }
 

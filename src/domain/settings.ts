@@ -69,10 +69,12 @@ export const SettingsFile = z.strictObject({
     )
     .default([]),
   github: z.strictObject({ apiUrl: z.url().optional(), token: Text.optional() }).default({}),
+  anthropic: z
+    .strictObject({ apiKey: Text.optional(), authToken: Text.optional(), baseUrl: Text.optional() })
+    .default({}),
+  /** `TEMPORAL_ADDRESS` and its kin, as far as the settings file gives them. */
+  temporalEnv: z.record(z.string(), Text).default({}),
 });
 
 /** The settings file under the environment's overrides, with the data directory. */
-export type Settings = z.infer<typeof SettingsFile> & {
-  home: string;
-  anthropic: { apiKey?: string; baseUrl?: string };
-};
+export type Settings = z.infer<typeof SettingsFile> & { home: string };

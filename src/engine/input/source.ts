@@ -1,0 +1,64 @@
+import { InputError } from '../../domain/errors.js';
+import { YAML_MAX_DEPTH } from '../../domain/limits.js';
+import { clip, printable } from '../../domain/text.js';
+
+const PROBLEMS_SHOWN_MAX = 10;
+const PROBLEM_MAX_CHARS = 600;
+
+export type Path = readonly PropertyKey[];
+export type Problem = { path: Path; message: string };
+
+/** A value that a person wrote, with the way back to where and how they wrote it. */
+export type Source = {
+  value: unknown;
+  /** Such as `plan.yaml:12`. For a key that is absent, the place of what should hold it. */
+  placeOf(path: Path): string;
+  /** A scalar as it was typed: `1.10`, where the value is 1.1. */
+  spellingOf(path: Path): string | undefined;
+};
+
+export function valueSource(value: unknown, name: string): Source {
+  return { value, placeOf: () => name, spellingOf: () => undefined };
+}
+
+export function isMapping(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function assertShallow({ value, placeOf }: Source): void {
+  function descend(part: unknown, path: Path): void {
+    if (typeof part !== 'object' || part === null) return;
+    if (path.length >= YAML_MAX_DEPTH) throw tooDeep(placeOf(path));
+    for (const [key, child] of Object.entries(part)) descend(child, [...path, key]);
+  }
+  descend(value, []);
+}
+
+export function tooDeep(place: string): InputError {
+  return mistakeAt(place, `Nested more than ${YAML_MAX_DEPTH} levels deep, which is the limit.`);
+}
+
+export function mistakeAt(place: string, message: string): InputError {
+  return new InputError(oneLine(`${place}: ${message}`));
+}
+
+/** One error for all that is wrong, a problem a line, so that one edit can mend everything. */
+export function refusal(source: Source, problems: Problem[]): InputError {
+  const lines = problems.slice(0, PROBLEMS_SHOWN_MAX).map(({ path, message }) => {
+    const parts = [source.placeOf(path), describePath(path), message];
+    return oneLine(parts.filter((part) => part !== '').join(': '));
+  });
+  if (problems.length > lines.length) lines.push(`…and ${problems.length - lines.length} more.`);
+  return new InputError(lines.join('\n'));
+}
+
+function describePath(path: Path): string {
+  return path
+    .map((step) => (typeof step === 'number' ? `[${step}]` : `.${String(step)}`))
+    .join('')
+    .replace(/^\./, '');
+}
+
+function oneLine(text: string): string {
+  return printable(clip(text, PROBLEM_MAX_CHARS)).replaceAll('\n', ' ');
+}
