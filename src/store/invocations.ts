@@ -1,0 +1,168 @@
+import { randomUUID } from 'node:crypto';
+import type { InvocationSummary } from '../domain/feature.js';
+import { digest } from './blobs.js';
+import { now, type Queries } from './database.js';
+import { FencedError } from './fenced-error.js';
+import { loseReservations, toUsd } from './reservations.js';
+import type { Tables } from './tables.js';
+
+const RUNNING = JSON.stringify('running');
+const STOPPED = JSON.stringify('stopped');
+
+export type NewInvocation = { featureId: string; inputHash: string } & Pick<
+  InvocationSummary,
+  'id' | 'parent' | 'subject' | 'role' | 'model' | 'windowTokens'
+>;
+
+export type Progress = Partial<
+  Pick<InvocationSummary, 'steps' | 'contextTokens' | 'status' | 'waitingFor'>
+>;
+
+/** One try's right to write an invocation. It ends when another try takes a new epoch. */
+export type Lease = { featureId: string; id: string; key: string; epoch: string };
+
+/** Creates the invocation, or takes it over from its earlier tries. */
+export async function takeLease(
+  transaction: Queries,
+  invocation: NewInvocation,
+): Promise<{ lease: Lease; attempt: number }> {
+  const { featureId, id, inputHash } = invocation;
+  const lease = { featureId, id, key: digest(id), epoch: randomUUID() };
+  const earlier = await transaction
+    .selectFrom('invocations')
+    .select(['input', 'attempt', 'status'])
+    .where('feature_id', '=', featureId)
+    .where('key', '=', lease.key)
+    .executeTakeFirst();
+  if (!earlier) return { lease, attempt: await insertInvocation(transaction, invocation, lease) };
+  if (earlier.input !== digest(inputHash)) {
+    throw new Error(`Invocation ${id} was begun with another input. An id is never reused.`);
+  }
+
+  const status = earlier.status === STOPPED ? RUNNING : earlier.status;
+  await updateInvocation(transaction, lease)
+    .set({ epoch: lease.epoch, status, updated_at: now() })
+    .execute();
+  await loseReservations(transaction, lease);
+  return { lease, attempt: earlier.attempt };
+}
+
+/** Every write starts here, which checks the epoch. Returns the number of journal entries. */
+export async function renewLease(
+  transaction: Queries,
+  lease: Lease,
+  progress: Progress = {},
+  addedEntries = 0,
+): Promise<number> {
+  const { entries } = await updateInvocation(transaction, lease)
+    .set((row) => ({
+      entries: row('entries', '+', addedEntries),
+      steps: progress.steps,
+      context_tokens: progress.contextTokens,
+      // An absent value stays undefined, which leaves its column alone.
+      status: JSON.stringify(progress.status),
+      waiting_for: JSON.stringify(progress.waitingFor),
+      updated_at: now(),
+    }))
+    .where('epoch', '=', lease.epoch)
+    .returning('entries')
+    .executeTakeFirstOrThrow(() => new FencedError(lease.id));
+  return entries;
+}
+
+export async function stopInvocations(transaction: Queries, featureId: string): Promise<void> {
+  await transaction
+    .updateTable('invocations')
+    .set({ status: STOPPED, waiting_for: JSON.stringify(null) })
+    .where('feature_id', '=', featureId)
+    .where('status', '=', RUNNING)
+    .execute();
+}
+
+/** In the order in which they began. */
+export async function listInvocations(
+  queries: Queries,
+  featureId: string,
+): Promise<InvocationSummary[]> {
+  const rows = await selectInvocations(queries).where('feature_id', '=', featureId).execute();
+  return rows.map(toSummary);
+}
+
+/** The invocations at work, for each of these features that has any. */
+export async function runningInvocations(
+  queries: Queries,
+  featureIds: string[],
+): Promise<Map<string, InvocationSummary[]>> {
+  const running = new Map<string, InvocationSummary[]>();
+  if (featureIds.length === 0) return running;
+  const rows = await selectInvocations(queries)
+    .where('feature_id', 'in', featureIds)
+    .where('status', '=', RUNNING)
+    .execute();
+  for (const row of rows) {
+    running.set(row.feature_id, [...(running.get(row.feature_id) ?? []), toSummary(row)]);
+  }
+  return running;
+}
+
+function selectInvocations(queries: Queries) {
+  return queries.selectFrom('invocations').selectAll().orderBy('position');
+}
+
+function updateInvocation(transaction: Queries, { featureId, key }: Lease) {
+  return transaction
+    .updateTable('invocations')
+    .where('feature_id', '=', featureId)
+    .where('key', '=', key);
+}
+
+async function insertInvocation(
+  transaction: Queries,
+  { featureId, inputHash, id, parent, subject, role, model, windowTokens }: NewInvocation,
+  { key, epoch }: Lease,
+): Promise<number> {
+  const series = digest(subject, role);
+  const next = (column: 'attempt' | 'position') =>
+    transaction
+      .selectFrom('invocations')
+      .where('feature_id', '=', featureId)
+      .select((row) => row(row.fn.coalesce(row.fn.max(column), row.lit(0)), '+', 1).as('next'));
+  const at = now();
+  const { attempt } = await transaction
+    .insertInto('invocations')
+    .values({
+      feature_id: featureId,
+      key,
+      identity: JSON.stringify({ id, parent, subject, role, model, windowTokens }),
+      series,
+      attempt: next('attempt').where('series', '=', series),
+      position: next('position'),
+      input: digest(inputHash),
+      epoch,
+      entries: 0,
+      status: RUNNING,
+      steps: 0,
+      context_tokens: null,
+      waiting_for: JSON.stringify(null),
+      spent: 0,
+      started_at: at,
+      updated_at: at,
+    })
+    .returning('attempt')
+    .executeTakeFirstOrThrow();
+  return attempt;
+}
+
+function toSummary(row: Tables['invocations']): InvocationSummary {
+  return {
+    ...JSON.parse(row.identity),
+    attempt: row.attempt,
+    status: JSON.parse(row.status),
+    steps: row.steps,
+    contextTokens: row.context_tokens,
+    usd: toUsd(row.spent),
+    waitingFor: JSON.parse(row.waiting_for),
+    startedAt: row.started_at,
+    updatedAt: row.updated_at,
+  };
+}

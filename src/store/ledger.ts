@@ -1,0 +1,103 @@
+import { sql } from 'kysely';
+import type { Spend } from '../domain/feature.js';
+import { type Database, now, type Queries } from './database.js';
+import { type Lease, renewLease } from './invocations.js';
+import { openReservation, type Settlement, settle, toNanos, toUsd } from './reservations.js';
+
+export type Reserved =
+  | { kind: 'reserved'; id: string }
+  /** It would fit if the requests now in flight cost less than their worst case. */
+  | { kind: 'wait' }
+  | { kind: 'over'; budgetUsd: number };
+
+/** In billionths of a dollar, but for the budget. */
+type Balance = { spent: number; lost: number; held: number; budgetUsd: number | null };
+
+const EMPTY_BALANCE: Balance = { spent: 0, lost: 0, held: 0, budgetUsd: null };
+
+export function createLedger(database: Database) {
+  const { queries } = database;
+
+  function asHolder<T>(lease: Lease, work: (transaction: Queries) => Promise<T>): Promise<T> {
+    return database.write(lease.featureId, async (transaction) => {
+      await renewLease(transaction, lease);
+      return work(transaction);
+    });
+  }
+
+  const close = (lease: Lease, settlement: Settlement) =>
+    asHolder(lease, (transaction) => settle(transaction, lease, settlement));
+
+  return {
+    /** Sets aside a request's worst-case price, if the budget has room for it. */
+    reserve: (lease: Lease, usd: number): Promise<Reserved> =>
+      asHolder(lease, (transaction) => reserve(transaction, lease, toNanos(usd))),
+
+    /** The request was certainly not billed. */
+    release: (lease: Lease, reservation: string) => close(lease, { reservation, usd: 0 }),
+
+    /** The request may have been billed, so its worst case counts as `unknownUsd`. */
+    lose: (lease: Lease, reservation: string) => close(lease, { reservation, usd: null }),
+
+    async spend(featureId: string): Promise<Spend> {
+      return toSpend(await readBalance(queries, featureId));
+    },
+
+    async spends(featureIds: string[]): Promise<(featureId: string) => Spend> {
+      const balances = await readBalances(queries, featureIds);
+      return (featureId) => toSpend(balances.get(featureId) ?? EMPTY_BALANCE);
+    },
+
+    /** Over every feature in the store. */
+    async total(): Promise<Omit<Spend, 'budgetUsd'>> {
+      const row = await queries
+        .selectFrom(selectBalances(queries).as('balances'))
+        .select(({ fn }) => [fn.sum('spent').as('spent'), fn.sum('lost').as('lost')])
+        .executeTakeFirstOrThrow();
+      return { usd: toUsd(Number(row.spent)), unknownUsd: toUsd(Number(row.lost)) };
+    },
+  };
+}
+
+async function reserve(transaction: Queries, lease: Lease, amount: number): Promise<Reserved> {
+  const { spent, lost, held, budgetUsd } = await readBalance(transaction, lease.featureId);
+  if (budgetUsd !== null) {
+    const room = toNanos(budgetUsd) - spent - lost;
+    if (amount > room) return { kind: 'over', budgetUsd };
+    if (amount > room - held) return { kind: 'wait' };
+  }
+  return { kind: 'reserved', id: await openReservation(transaction, lease, amount) };
+}
+
+function toSpend({ spent, lost, budgetUsd }: Balance): Spend {
+  return { usd: toUsd(spent), unknownUsd: toUsd(lost), budgetUsd };
+}
+
+async function readBalance(queries: Queries, featureId: string): Promise<Balance> {
+  return (await readBalances(queries, [featureId])).get(featureId) ?? EMPTY_BALANCE;
+}
+
+async function readBalances(queries: Queries, featureIds: string[]): Promise<Map<string, Balance>> {
+  if (featureIds.length === 0) return new Map();
+  const rows = await selectBalances(queries)
+    .where('features.feature_id', 'in', featureIds)
+    .execute();
+  return new Map(rows.map(({ feature_id, ...balance }) => [feature_id, balance]));
+}
+
+/** One statement, so that a settlement is never seen half made. */
+function selectBalances(queries: Queries) {
+  const isAwaited = sql`(features.is_open = 1 and expires_at > ${now()})`;
+  const reserved = sql`select coalesce(sum(amount), 0) from reservations
+    where reservations.feature_id = features.feature_id`;
+  return queries
+    .selectFrom('features')
+    .leftJoin('ledgers', 'ledgers.feature_id', 'features.feature_id')
+    .select([
+      'features.feature_id',
+      'budget_usd as budgetUsd',
+      sql<number>`coalesce(spent, 0)`.as('spent'),
+      sql<number>`coalesce(lost, 0) + (${reserved} and not ${isAwaited})`.as('lost'),
+      sql<number>`(${reserved} and ${isAwaited})`.as('held'),
+    ]);
+}

@@ -1,0 +1,48 @@
+import { sql } from 'kysely';
+import { createBlobs } from './blobs.js';
+import type { Database } from './database.js';
+import { createEvents } from './events.js';
+import { createFeatures } from './features.js';
+import { createJournals } from './journal.js';
+import { createLedger } from './ledger.js';
+import { createBundles, createMarks, createReceipts } from './lookups.js';
+import { migrate } from './migrations.js';
+
+export type Store = ReturnType<typeof createStore>;
+
+type Location = { home: string; databaseUrl?: string };
+
+/** PostgreSQL when there is a URL, else SQLite in the data directory. */
+export async function openStore(location: Location): Promise<Store> {
+  const database = await openDatabase(location);
+  try {
+    await migrate(database);
+  } catch (error) {
+    await database.queries.destroy();
+    throw error;
+  }
+  return createStore(database);
+}
+
+/** Only the driver in use is loaded. */
+export async function openDatabase({ home, databaseUrl }: Location): Promise<Database> {
+  if (databaseUrl) return (await import('./postgres.js')).openPostgres(databaseUrl);
+  return (await import('./sqlite.js')).openSqlite(home);
+}
+
+function createStore(database: Database) {
+  return {
+    blobs: (featureId: string) => createBlobs(database, featureId),
+    features: createFeatures(database),
+    events: createEvents(database),
+    receipts: createReceipts(database),
+    bundles: createBundles(database),
+    marks: createMarks(database),
+    journal: createJournals(database),
+    ledger: createLedger(database),
+    async ping(): Promise<void> {
+      await sql`select 1`.execute(database.queries);
+    },
+    close: (): Promise<void> => database.queries.destroy(),
+  };
+}
