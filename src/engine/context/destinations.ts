@@ -1,0 +1,29 @@
+import { environmentError } from '../../domain/errors.js';
+import type { Settings } from '../../domain/settings.js';
+
+const ANTHROPIC_URL = 'https://api.anthropic.com';
+
+/** Throws an environment error unless the operator lets code be sent to the URL. */
+export function assertDestinationAllowed(
+  url: string,
+  settings: Pick<Settings, 'anthropic' | 'allowedDestinations'>,
+): void {
+  const target = parseUrl(url);
+  if (!target) throw environmentError('The destination is not an HTTP or HTTPS URL.');
+  const allowed = [ANTHROPIC_URL, settings.anthropic.baseUrl ?? [], settings.allowedDestinations];
+  if (allowed.flat().some((entry) => covers(entry, target))) return;
+  throw environmentError(
+    `Code may not be sent to ${target.origin}. To allow it, add it to allowedDestinations in settings.yaml.`,
+  );
+}
+
+/** An entry is a URL, which covers the paths below it, or a host, which means HTTPS. */
+function covers(entry: string, target: URL): boolean {
+  const allowed = parseUrl(entry.includes('://') ? entry : `https://${entry}`);
+  if (allowed?.origin !== target.origin) return false;
+  return `${target.pathname}/`.startsWith(allowed.pathname.replace(/\/?$/, '/'));
+}
+
+function parseUrl(text: string): URL | undefined {
+  return /^https?:\/\//i.test(text) && URL.canParse(text) ? new URL(text) : undefined;
+}

@@ -1,0 +1,95 @@
+import { type Finding, mergeFindings } from './finding.js';
+import { patternFindings } from './patterns.js';
+import { findPlaceholders, placeholderFor, replacePlaceholders } from './placeholders.js';
+import { isSecretPath, secretValuesIn } from './secret-files.js';
+import { secretlintFindings } from './secretlint.js';
+import { isTrivial } from './trivial.js';
+
+export { heldSecrets } from './held-secrets.js';
+export { findPlaceholders, isSecretPath, secretValuesIn };
+
+export interface Redactor {
+  /** Replaces each secret with a placeholder. Every line stays where it was. */
+  redact(text: string, path?: string): Promise<string>;
+  /** Puts back what this redactor has hidden, except the service's own secrets. */
+  restore(text: string): string;
+  /** Hides these values from now on, wherever they appear. */
+  learn(values: string[]): void;
+  scan(text: string, path?: string): Promise<{ rule: string; line: number }[]>;
+}
+
+const LINE_CONTENT = /\S(?:[^\r\n]*\S)?/g;
+
+export function createRedactor(options: { heldSecrets: string[] }): Redactor {
+  const held = spellingsOf(options.heldSecrets);
+  const learned = new Set<string>();
+  const hidden = new Map<string, string>();
+
+  async function find(text: string, path?: string): Promise<Finding[]> {
+    const ownValues = path && isSecretPath(path) ? spellingsOf(secretValuesIn(text)) : [];
+    const guessed = [...(await secretlintFindings(text)), ...patternFindings(text, path)];
+    return mergeFindings([
+      ...occurrences(text, held, 'held-secret'),
+      ...occurrences(text, [...learned, ...ownValues], 'secret-file'),
+      ...guessed,
+    ]);
+  }
+
+  function hide(value: string): string {
+    const placeholder = placeholderFor(value);
+    // Otherwise an agent could have the service's key written to a file, and read it from there.
+    if (!held.some((secret) => value.includes(secret))) hidden.set(placeholder, value);
+    return placeholder;
+  }
+
+  return {
+    async redact(text, path) {
+      let redacted = '';
+      let position = 0;
+      for (const { start, end } of await find(text, path)) {
+        redacted += text.slice(position, start);
+        redacted += text.slice(start, end).replace(LINE_CONTENT, hide);
+        position = end;
+      }
+      return redacted + text.slice(position);
+    },
+    restore: (text) => replacePlaceholders(text, (found) => hidden.get(found) ?? found),
+    learn(values) {
+      for (const spelling of spellingsOf(values)) learned.add(spelling);
+    },
+    scan: async (text, path) => withLines(text, await find(text, path)),
+  };
+}
+
+/** Each line of each value, as it is and as JSON and URLs would write it. */
+function spellingsOf(values: string[]): string[] {
+  const lines = values
+    .flatMap((value) => value.match(LINE_CONTENT) ?? [])
+    .filter((line) => !isTrivial(line) && !line.startsWith('-----'));
+  const spellings = lines.flatMap((line) => [
+    line,
+    JSON.stringify(line).slice(1, -1),
+    encodeURIComponent(line.toWellFormed()),
+  ]);
+  return [...new Set(spellings)];
+}
+
+function* occurrences(text: string, values: string[], rule: string): Generator<Finding> {
+  for (const value of values) {
+    let start = text.indexOf(value);
+    while (start !== -1) {
+      yield { rule, start, end: start + value.length };
+      start = text.indexOf(value, start + value.length);
+    }
+  }
+}
+
+function withLines(text: string, findings: Finding[]): { rule: string; line: number }[] {
+  let line = 1;
+  let position = 0;
+  return findings.map(({ rule, start }) => {
+    line += text.slice(position, start).split('\n').length - 1;
+    position = start;
+    return { rule, line };
+  });
+}
