@@ -1,0 +1,73 @@
+import { Client, Connection } from '@temporalio/client';
+import type { NativeConnection } from '@temporalio/worker';
+import { environmentError, messageOf } from '../../domain/errors.js';
+import type { Settings } from '../../domain/settings.js';
+import { type Endpoint, existingService } from './endpoint.js';
+import { useLocalServer } from './local-server.js';
+import { keepHistory, registerSearchAttributes } from './namespace.js';
+
+export type Temporal = {
+  client: Client;
+  address: string;
+  namespace: string;
+  /** The root of the Temporal UI, without a closing slash. Null when it is not known. */
+  uiUrl: string | null;
+  /** False when the service would not register them. Workflows must then set none. */
+  hasSearchAttributes: boolean;
+  /** Opened on first use, because loading the worker's native code is slow. */
+  workerConnection(): Promise<NativeConnection>;
+  /** Stop any worker first. The local server ends once no process uses it. */
+  close(): Promise<void>;
+};
+
+/** Connects to the service that the environment names, or else to this data directory's own. */
+export async function connectTemporal(
+  settings: Settings,
+  env: NodeJS.ProcessEnv,
+  { say }: { say: (message: string) => void },
+): Promise<Temporal> {
+  const endpoint = (await existingService(env)) ?? (await useLocalServer(settings, env, say));
+  const { namespace, options } = endpoint;
+  const connection = Connection.lazy(options);
+  let native: Promise<NativeConnection> | undefined;
+
+  async function close(): Promise<void> {
+    try {
+      await connection.close();
+      await (await native?.catch(() => undefined))?.close();
+    } finally {
+      await endpoint.release();
+    }
+  }
+
+  function workerConnection(): Promise<NativeConnection> {
+    native ??= import('@temporalio/worker').then((sdk) => sdk.NativeConnection.connect(options));
+    return native;
+  }
+
+  try {
+    const hasSearchAttributes = await prepare(connection, endpoint);
+    let closed: Promise<void> | undefined;
+    return {
+      client: new Client({ connection, namespace }),
+      address: options.address,
+      namespace,
+      uiUrl: settings.temporalUiUrl?.replace(/\/+$/, '') ?? endpoint.uiUrl,
+      hasSearchAttributes,
+      workerConnection,
+      close: () => (closed ??= close()),
+    };
+  } catch (error) {
+    await close();
+    throw environmentError(
+      `Cannot use the namespace "${namespace}" of Temporal at ${options.address}: ${messageOf(error)}\n${endpoint.advice}`,
+    );
+  }
+}
+
+async function prepare(connection: Connection, { namespace, isLocal }: Endpoint): Promise<boolean> {
+  await connection.ensureConnected();
+  const { config } = await connection.workflowService.describeNamespace({ namespace });
+  if (isLocal) await keepHistory(connection, namespace, config);
+  return registerSearchAttributes(connection, namespace);
+}

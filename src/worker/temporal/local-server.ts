@@ -1,0 +1,93 @@
+import { closeSync, existsSync } from 'node:fs';
+import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { lock } from 'proper-lockfile';
+import { z } from 'zod';
+import type { Settings } from '../../domain/settings.js';
+import { type ServerFiles, startDevServer } from './dev-server.js';
+import { DEFAULT_NAMESPACE, type Endpoint } from './endpoint.js';
+import { isLeased, takeLease } from './lease.js';
+import { choosePorts, LOOPBACK, type Ports, tryPort } from './ports.js';
+import { obtainTemporalCli } from './program.js';
+
+const POLL_MS = 25;
+const STOP_MAX_MS = 5000;
+/** Long enough for another process to install the server and start it. */
+const LOCK_WAIT_MAX_MS = 15 * 60_000;
+const LOCK_STALE_MS = 10_000;
+
+const RecordedPorts = z.object({ port: z.int(), uiPort: z.int() });
+
+type Server = Ports & { lease: number };
+
+/** Joins this data directory's Temporal server, starting it if no other process has. */
+export async function useLocalServer(
+  settings: Settings,
+  env: NodeJS.ProcessEnv,
+  say: (message: string) => void,
+): Promise<Endpoint> {
+  const files = serverFiles(settings.home);
+  await mkdir(files.directory, { recursive: true, mode: 0o700 });
+
+  async function start(): Promise<Server> {
+    await rm(files.record, { force: true });
+    const program = await obtainTemporalCli(settings, env, say);
+    const ports = await choosePorts(settings.temporalPort);
+    const lease = await startDevServer(program, files, ports);
+    await writeFile(files.record, JSON.stringify(ports));
+    return { ...ports, lease };
+  }
+
+  const server = await exclusively(files, async () => (await attach(files)) ?? start());
+  return {
+    options: { address: `${LOOPBACK}:${server.port}` },
+    namespace: DEFAULT_NAMESPACE,
+    uiUrl: `http://${LOOPBACK}:${server.uiPort}`,
+    isLocal: true,
+    advice: `Its log is ${files.log}.`,
+    release: () => release(files, server),
+  };
+}
+
+function serverFiles(home: string): ServerFiles {
+  const directory = resolve(home, 'temporal');
+  return {
+    directory,
+    database: join(directory, 'temporal.db'),
+    log: join(directory, 'server.log'),
+    pipe: join(directory, 'lease'),
+    record: join(directory, 'ports.json'),
+  };
+}
+
+async function attach(files: ServerFiles): Promise<Server | undefined> {
+  if (!existsSync(files.record)) return undefined;
+  const lease = takeLease(files.pipe);
+  if (lease === undefined) return undefined;
+  return { ...RecordedPorts.parse(JSON.parse(await readFile(files.record, 'utf8'))), lease };
+}
+
+/** The last to leave waits for the port, so that the next start does not take us for a stranger. */
+async function release(files: ServerFiles, { lease, port }: Server): Promise<void> {
+  if (!existsSync(files.pipe)) return closeSync(lease);
+  await exclusively(files, async () => {
+    closeSync(lease);
+    if (isLeased(files.pipe)) return;
+    const deadline = Date.now() + STOP_MAX_MS;
+    while ((await tryPort(port)) === undefined && Date.now() < deadline) await sleep(POLL_MS);
+  });
+}
+
+async function exclusively<T>(files: ServerFiles, work: () => Promise<T>): Promise<T> {
+  const unlock = await lock(files.directory, {
+    lockfilePath: join(files.directory, 'lock'),
+    stale: LOCK_STALE_MS,
+    retries: { retries: LOCK_WAIT_MAX_MS / POLL_MS, factor: 1, minTimeout: POLL_MS },
+  });
+  try {
+    return await work();
+  } finally {
+    await unlock();
+  }
+}
