@@ -16,3 +16,4 @@ cpSync('src/engine', 'dist/engine', {
   recursive: true,
   filter: (path) => statSync(path).isDirectory() || path.endsWith('.md'),
 });
+node('scripts/build-policies.js');

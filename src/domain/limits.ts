@@ -27,3 +27,8 @@ export const REPORT_MAX_BYTES = 64 * MIB;
 export const DECISION_TEXT_MAX_CHARS = 8000;
 /** Prose that enters workflow history is cut to this; the whole stays in the store. */
 export const SUMMARY_MAX_CHARS = 2000;
+
+/** What one decision of one policy may use. A step is a function call or a turn of a loop. */
+export const POLICY_MAX_STEPS = 20_000_000;
+export const POLICY_MAX_MEMORY_BYTES = 128 * MIB;
+export const POLICY_MAX_SECONDS = 10;

@@ -59,6 +59,7 @@ export const SettingsFile = z.strictObject({
     .array(z.strictObject({ point: PolicyPoint, file: Text, sha256: Text.optional() }))
     .default([]),
   hooks: z.partialRecord(HookPoint, Text).default({}),
+  hookTimeoutSeconds: z.number().positive().max(3600).default(60),
   webhooks: z
     .array(
       z.strictObject({
