@@ -3,6 +3,9 @@ import { BudgetUsd } from './config.js';
 
 const Port = z.int().min(0).max(65_535);
 const Text = z.string().min(1);
+const WebUrl = z
+  .url({ protocol: /^https?$/, error: 'Expected a URL that starts with http:// or https://' })
+  .refine((url) => !/^[^/]*\/\/[^/]*@/.test(url), 'Expected a URL without a user name or password');
 const UsdPerMillionTokens = z.number().nonnegative();
 
 const Rates = z.strictObject({
@@ -63,13 +66,13 @@ export const SettingsFile = z.strictObject({
   webhooks: z
     .array(
       z.strictObject({
-        url: z.url(),
+        url: WebUrl,
         secret: Text.optional(),
         format: z.enum(['json', 'slack']).default('json'),
       }),
     )
     .default([]),
-  github: z.strictObject({ apiUrl: z.url().optional(), token: Text.optional() }).default({}),
+  github: z.strictObject({ apiUrl: WebUrl.optional(), token: Text.optional() }).default({}),
   anthropic: z
     .strictObject({ apiKey: Text.optional(), authToken: Text.optional(), baseUrl: Text.optional() })
     .default({}),

@@ -1,0 +1,10 @@
+// Writes schemas/ from the zod schemas. Run after the compiler, and commit what changes.
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { jsonSchemas } from '../dist/engine/input/json-schemas.js';
+
+const directory = new URL('../schemas/', import.meta.url);
+
+mkdirSync(directory, { recursive: true });
+for (const [name, schema] of Object.entries(jsonSchemas())) {
+  writeFileSync(new URL(name, directory), `${JSON.stringify(schema, null, 2)}\n`);
+}
