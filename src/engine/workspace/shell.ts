@@ -1,10 +1,17 @@
+import { execFile } from 'node:child_process';
 import { mkdir, mkdtemp, realpath, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import type { Settings } from '../../domain/settings.js';
-import { commandEnvironment } from './sandbox/environment.js';
+import { commandEnvironment, proxyEnvironment } from './sandbox/environment.js';
+import { launchScript } from './sandbox/launch-script.js';
 import { type CommandResult, runProcessGroup } from './sandbox/process-group.js';
+import { findBash } from './sandbox/programs.js';
+import { findRegistries } from './sandbox/registries.js';
+import { createSandbox } from './sandbox/sandbox.js';
 
+export { sandboxProblem } from './sandbox/problem.js';
 export type { CommandResult };
 
 /** Every path is absolute. `writable`, `readable` and `hidden` bind only in the sandbox. */
@@ -33,18 +40,49 @@ export type Shell = {
   close(): Promise<void>;
 };
 
-export function createShell(_settings: Settings, operatorEnv = process.env): Shell {
-  async function run(command: Command): Promise<CommandResult> {
-    const temporary = await realpath(await mkdtemp(join(tmpdir(), 'bw-')));
-    try {
-      const home = command.home ?? join(temporary, 'home');
-      await mkdir(home, { recursive: true });
-      const env = { ...commandEnvironment(operatorEnv, { home, temporary }), ...command.env };
-      return await runProcessGroup({ ...command, argv: ['bash', '-c', command.command], env });
-    } finally {
-      await rm(temporary, { recursive: true, force: true, maxRetries: 3 });
-    }
+export function createShell(settings: Settings, operatorEnv = process.env): Shell {
+  const sandbox = settings.sandbox === 'none' ? undefined : createSandbox(settings, operatorEnv);
+
+  async function runIn(temporary: string, command: Command): Promise<CommandResult> {
+    const home = command.home ?? join(temporary, 'home');
+    await mkdir(home, { recursive: true });
+    const registries = await findRegistries(operatorEnv);
+    const env = {
+      ...commandEnvironment(operatorEnv, { home, temporary }),
+      ...proxyEnvironment(operatorEnv, { isSandboxed: sandbox !== undefined }),
+      ...registries.env,
+      ...command.env,
+    };
+    const script = launchScript({
+      ...command,
+      bash: findBash(operatorEnv),
+      env,
+      homeFiles: registries.homeFiles,
+    });
+    const launch = { ...command, script, temporary };
+    if (sandbox === undefined) return runProcessGroup('exec /bin/sh -s', launch);
+    return sandbox.run({ ...command, writable: [...command.writable, home, temporary] }, launch);
   }
 
-  return { ready: async () => {}, run, close: async () => {} };
+  return {
+    ready: async () => sandbox?.ready(),
+    close: async () => sandbox?.close(),
+    async run(command) {
+      command.signal?.throwIfAborted();
+      const temporary = await realpath(await mkdtemp(join(tmpdir(), 'bw-')));
+      try {
+        return await runIn(temporary, command);
+      } finally {
+        await removeDirectory(temporary);
+      }
+    },
+  };
+}
+
+/** Commands leave read-only directories behind, and a leftover must not cost a finished result. */
+async function removeDirectory(directory: string): Promise<void> {
+  const remove = () => rm(directory, { recursive: true, force: true });
+  await remove()
+    .catch(() => promisify(execFile)('chmod', ['-R', 'u+rwx', directory]).then(remove))
+    .catch(() => {});
 }

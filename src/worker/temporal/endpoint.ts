@@ -27,7 +27,7 @@ export async function existingService(env: NodeJS.ProcessEnv): Promise<Endpoint 
   const { address, apiKey, tls, metadata } = connectionOptions;
   if (!address) throw new InputError('The Temporal profile has no address. Set TEMPORAL_ADDRESS.');
   return {
-    options: { address, apiKey, tls, metadata },
+    options: { address, apiKey, tls, metadata: metadata as Record<string, string> | undefined },
     namespace: namespace || DEFAULT_NAMESPACE,
     uiUrl: null,
     isLocal: false,

@@ -1,17 +1,12 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { COMMAND_OUTPUT_MAX_BYTES, REPORT_MAX_BYTES } from '../../../domain/limits.js';
+import { clip } from '../../../domain/text.js';
 import { BoundedOutput } from './bounded-output.js';
-
-/** How long output may stay open after the command ended: only an escaped process holds it. */
-const DRAIN_MAX_MS = 500;
-
-// Descriptor 3 closes when this process dies, however it dies, and the watcher then ends the group.
-const SUPERVISOR = `( (trap '' HUP INT TERM; read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 & )
-exec "$@" 3<&-`;
+import { openOutputPipes } from './output-pipes.js';
 
 export type CommandResult = {
-  /** Null when the command was ended by a signal or the timeout. */
+  /** Null when the timeout or another signal ended the command's shell. */
   exitCode: number | null;
   timedOut: boolean;
   /** Standard output and error. Of too much, the start and the end. */
@@ -21,66 +16,78 @@ export type CommandResult = {
   omittedBytes: number;
 };
 
-type Launch = {
-  argv: string[];
-  cwd: string;
-  env: NodeJS.ProcessEnv;
+export type Launch = {
+  /** From `launchScript`. */
+  script: string;
+  /** An empty directory for this command alone. */
+  temporary: string;
   timeoutMs: number;
   keepStdout?: boolean;
   signal?: AbortSignal;
 };
 
-/** Runs a program in a process group that ends with it, with the timeout, or with this process. */
-export async function runProcessGroup(launch: Launch): Promise<CommandResult> {
-  launch.signal?.throwIfAborted();
-  const child = spawn('/bin/sh', ['-c', SUPERVISOR, 'sh', ...launch.argv], {
-    cwd: launch.cwd,
-    env: launch.env,
-    detached: true,
-    stdio: ['ignore', 'pipe', 'pipe', 'pipe'],
-  });
+/**
+ * Feeds the script to the shell that `starter` starts, in a process group that ends with that
+ * shell, with the timeout, with the signal or with this process.
+ */
+export async function runProcessGroup(starter: string, launch: Launch): Promise<CommandResult> {
   const output = new BoundedOutput(COMMAND_OUTPUT_MAX_BYTES);
   const stdout = new BoundedOutput(REPORT_MAX_BYTES);
-  child.stdout?.on('data', (chunk) => output.add(chunk));
-  child.stderr?.on('data', (chunk) => output.add(chunk));
-  if (launch.keepStdout) child.stdout?.on('data', (chunk) => stdout.add(chunk));
-
-  const timedOut = await supervise(child, launch);
-  launch.signal?.throwIfAborted();
-  return {
-    exitCode: child.exitCode,
-    timedOut,
-    output: output.text(),
-    stdout: stdout.text(),
-    omittedBytes: output.omittedBytes,
+  const toOutput = (chunk: Buffer) => output.add(chunk);
+  const toBoth = (chunk: Buffer) => {
+    output.add(chunk);
+    stdout.add(chunk);
   };
+  // One pipe for both streams keeps their lines in the order in which they were written.
+  const listeners = launch.keepStdout ? [toBoth, toOutput] : [toOutput];
+  const pipes = await openOutputPipes(launch.temporary, listeners);
+  const ending = await supervise(starter, pipes.descriptors, launch).finally(pipes.drain);
+
+  launch.signal?.throwIfAborted();
+  const { hasStarted, ...status } = ending;
+  if (!hasStarted && !status.timedOut) {
+    throw new Error(`The command could not be started: ${clip(output.text().trim())}`);
+  }
+  const { omittedBytes } = output;
+  return { ...status, output: output.text(), stdout: stdout.text(), omittedBytes };
 }
 
-async function supervise(child: ChildProcess, { timeoutMs, signal }: Launch): Promise<boolean> {
-  const closed = new Promise((resolve) => child.once('close', resolve));
+async function supervise(starter: string, [out, error = out]: number[], launch: Launch) {
+  launch.signal?.throwIfAborted();
+  const child = spawn('/bin/sh', ['-c', starter], {
+    cwd: '/',
+    env: {},
+    detached: true,
+    stdio: ['pipe', out, error, 'pipe'],
+  });
+  const started = hearsStart(child);
+  // A shell that could not start reads nothing, which `hasStarted` reports.
+  child.stdin?.on('error', () => {}).write(launch.script);
+
   const stop = () => killGroup(child);
   let timedOut = false;
   const deadline = setTimeout(() => {
     timedOut = true;
     stop();
-  }, timeoutMs);
-  signal?.addEventListener('abort', stop);
+  }, launch.timeoutMs);
+  launch.signal?.addEventListener('abort', stop);
   try {
     await once(child, 'exit');
   } finally {
     clearTimeout(deadline);
-    signal?.removeEventListener('abort', stop);
+    launch.signal?.removeEventListener('abort', stop);
     stop();
   }
-  const drain = setTimeout(() => {
-    for (const stream of child.stdio) stream?.destroy();
-  }, DRAIN_MAX_MS);
-  await closed;
-  clearTimeout(drain);
-  return timedOut;
+  return { exitCode: child.exitCode, timedOut, hasStarted: await started };
 }
 
-function killGroup({ pid }: ChildProcess): void {
+function hearsStart({ stdio: [, , , report] }: ChildProcess): Promise<boolean> {
+  return new Promise<boolean>((resolve) => {
+    report?.once('data', () => resolve(true)).once('close', () => resolve(false));
+  }).finally(() => report?.destroy());
+}
+
+export function killGroup({ pid }: ChildProcess): void {
   try {
     if (pid !== undefined) process.kill(-pid, 'SIGKILL');
   } catch {

@@ -1,5 +1,6 @@
-import { accessSync, constants, statSync } from 'node:fs';
+import { accessSync, constants, realpathSync, statSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
+import { environmentError } from '../../../domain/errors.js';
 
 export function isProgram(path: string): boolean {
   try {
@@ -19,4 +20,10 @@ export function findProgram(name: string, env: NodeJS.ProcessEnv): string | unde
   return searchPath(env)
     .map((directory) => join(directory, name))
     .find(isProgram);
+}
+
+export function findBash(env: NodeJS.ProcessEnv): string {
+  const bash = findProgram('bash', env);
+  if (bash === undefined) throw environmentError('Commands run in bash, which is not on PATH.');
+  return realpathSync(bash);
 }

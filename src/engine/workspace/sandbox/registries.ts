@@ -1,0 +1,133 @@
+import { execFile } from 'node:child_process';
+import { readdir, readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { z } from 'zod';
+import { userHome, type Variables, withoutCredentials } from './environment.js';
+import { findProgram } from './programs.js';
+
+const QUESTION_MAX_MS = 60_000;
+const PIP_OPTIONS = ['index-url', 'extra-index-url', 'find-links', 'trusted-host', 'cert'];
+const GO_VARIABLES = ['GOPROXY', 'GOSUMDB', 'GOPRIVATE', 'GONOPROXY', 'GONOSUMDB'];
+
+// pip has no command that prints its default index, or the host that serves that index's files.
+const PIP_QUESTION = `import json
+from pip._internal.configuration import Configuration
+from pip._internal.models.index import PyPI
+configuration = Configuration(isolated=False)
+configuration.load()
+answer = {"default-index": PyPI.simple_url, "default-files": PyPI.file_storage_domain}
+for key, value in configuration.items():
+    answer.update(value if isinstance(value, dict) else {key: value})
+print(json.dumps(answer))`;
+
+const CARGO_SOURCE_TABLE = /^\[(source|registries)\./;
+const CARGO_SOURCE_LINE = /^(\[|(replace-with|registry|index)\s*=)/;
+
+/** Where the operator's package managers download from, and how to tell a command's the same. */
+export type Registries = {
+  /** URLs and host names. */
+  locations: string[];
+  env: Variables;
+  /** Content by path below the command's home. */
+  homeFiles: Record<string, string>;
+};
+
+const answers = new WeakMap<NodeJS.ProcessEnv, Promise<Registries>>();
+
+/** Asks each package manager, once in a process. No credential is part of the answer. */
+export function findRegistries(env: NodeJS.ProcessEnv): Promise<Registries> {
+  const answer = answers.get(env) ?? askAll(env);
+  answers.set(env, answer);
+  return answer;
+}
+
+async function askAll(env: NodeJS.ProcessEnv): Promise<Registries> {
+  const parts = await Promise.all([npm(env), pip(env), go(env), cargo(env)]);
+  return {
+    locations: parts.flatMap((part) => part.locations ?? []),
+    env: Object.assign({}, ...parts.map((part) => part.env)),
+    homeFiles: Object.assign({}, ...parts.map((part) => part.homeFiles)),
+  };
+}
+
+/** pnpm and Yarn 1 read the same file. A repository's own `.npmrc` still comes first. */
+async function npm(env: NodeJS.ProcessEnv): Promise<Partial<Registries>> {
+  const config = await ask('npm', ['config', 'list', '--json', '--no-update-notifier'], env);
+  if (config.registry === undefined) return {};
+  const registries = Object.entries(config).filter(([key]) => /^(@[^:]+:)?registry$/.test(key));
+  return {
+    locations: registries.map(([, url]) => url),
+    homeFiles: { '.npmrc': registries.map(([key, url]) => `${key}=${url}\n`).join('') },
+    env: env.COREPACK_NPM_REGISTRY ? { COREPACK_NPM_REGISTRY: config.registry } : {},
+  };
+}
+
+async function pip(env: NodeJS.ProcessEnv): Promise<Partial<Registries>> {
+  const config = await ask('python3', ['-I', '-c', PIP_QUESTION], env);
+  const variables: Variables = {};
+  for (const option of PIP_OPTIONS) {
+    const value =
+      config[`:env:.${option}`] ?? config[`install.${option}`] ?? config[`global.${option}`];
+    if (value) variables[`PIP_${option.toUpperCase().replaceAll('-', '_')}`] = value;
+  }
+  const defaults = [config['default-index'] ?? [], config['default-files'] ?? []].flat();
+  const configured = urlsIn(Object.values(variables).join(' '));
+  const indexes = variables.PIP_INDEX_URL ? configured : [...defaults, ...configured];
+  return { locations: indexes, env: variables };
+}
+
+async function go(env: NodeJS.ProcessEnv): Promise<Partial<Registries>> {
+  const config = await ask('go', ['env', '-json', ...GO_VARIABLES], env);
+  const { GOPROXY = '', GOSUMDB = 'off' } = config;
+  // The checksum database is written as `name[+key] [url]`.
+  const checksums = GOSUMDB === 'off' ? [] : GOSUMDB.split(/[+ ]/, 1);
+  return { locations: [...urlsIn(`${GOPROXY} ${GOSUMDB}`), ...checksums], env: config };
+}
+
+/** Cargo prints no configuration, so its file and the indexes it has already used must tell. */
+async function cargo(env: NodeJS.ProcessEnv): Promise<Partial<Registries>> {
+  const home = env.CARGO_HOME || join(userHome(env), '.cargo');
+  const sources = (await readIfPresent(join(home, 'config.toml')))
+    .split(/^(?=\[)/m)
+    .filter((table) => CARGO_SOURCE_TABLE.test(table))
+    .flatMap((table) => table.split('\n').filter((line) => CARGO_SOURCE_LINE.test(line.trim())))
+    .map((line) => `${withoutCredentials(line)}\n`)
+    .join('');
+  const locations = urlsIn(sources);
+  const indexes = join(home, 'registry', 'index');
+  for (const name of await readdir(indexes).catch(() => [])) {
+    const downloads = /"dl":\s*"(.*?)"/.exec(
+      await readIfPresent(join(indexes, name, 'config.json')),
+    );
+    if (downloads?.[1]) locations.push(name.replace(/-[0-9a-f]+$/, ''), downloads[1]);
+  }
+  return { locations, homeFiles: sources ? { '.cargo/config.toml': sources } : {} };
+}
+
+/** The texts in a program's JSON answer. One that is missing or broken names no registry. */
+async function ask(name: string, args: string[], env: NodeJS.ProcessEnv): Promise<Variables> {
+  const program = findProgram(name, env);
+  if (program === undefined) return {};
+  try {
+    // From the root, so that no project's own configuration has a say.
+    const options = { cwd: '/', env, timeout: QUESTION_MAX_MS };
+    const { stdout } = await promisify(execFile)(program, args, options);
+    const answer = Object.entries(z.record(z.string(), z.unknown()).parse(JSON.parse(stdout)));
+    return Object.fromEntries(
+      answer.flatMap(([key, value]) =>
+        value && typeof value === 'string' ? [[key, withoutCredentials(value)]] : [],
+      ),
+    );
+  } catch {
+    return {};
+  }
+}
+
+function urlsIn(text: string): string[] {
+  return text.match(/https?:\/\/[^\s,|"']+/g) ?? [];
+}
+
+function readIfPresent(path: string): Promise<string> {
+  return readFile(path, 'utf8').catch(() => '');
+}
