@@ -49,7 +49,7 @@ function createPool(url: string): PostgresPool {
   }
 
   // Kysely's type also has cursors, which the store does not use.
-  return { connect, end: () => pool.end() } as PostgresPool;
+  return { connect, end: () => pool.end() } as unknown as PostgresPool;
 }
 
 /** An error that the server did not send means that the server could not be reached. */
