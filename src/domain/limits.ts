@@ -32,3 +32,12 @@ export const SUMMARY_MAX_CHARS = 2000;
 export const POLICY_MAX_STEPS = 20_000_000;
 export const POLICY_MAX_MEMORY_BYTES = 128 * MIB;
 export const POLICY_MAX_SECONDS = 10;
+
+/** Room for a spec and a plan at their limits, after JSON has escaped them. */
+export const HTTP_BODY_MAX_BYTES = 16 * MIB;
+/** A repository's path or URL, or a ref. */
+export const LOCATION_MAX_CHARS = 4096;
+export const LIST_DEFAULT_FEATURES = 100;
+export const LIST_MAX_FEATURES = 1000;
+export const FAILED_LOGINS_MAX_PER_MINUTE = 60;
+export const CHANGES_MAX_PER_MINUTE = 600;

@@ -9,7 +9,7 @@ export type Sha = z.infer<typeof Sha>;
 export const Hash = z.string().regex(/^[0-9a-f]{64}$/);
 export type Hash = z.infer<typeof Hash>;
 
-const NOT_IN_A_REF_COMPONENT = /[\p{Cc}\s~^:?*[\\/]|\.\.|@\{|^[.-]|\.$|\.lock$|^@$/u;
+const NOT_IN_A_REF_COMPONENT = /[\p{Cc}\p{Cs}\s~^:?*[\\/]|\.\.|@\{|^[.-]|\.$|\.lock$|^@$/u;
 
 export const FeatureId = z
   .string()
