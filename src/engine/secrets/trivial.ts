@@ -2,7 +2,7 @@ const SECRET_MIN_CHARS = 6;
 
 const COMMON_WORDS = new Set(
   `anonymous breakwater default development disabled enabled localhost mariadb mongodb optional
-  password postgres postgresql production rabbitmq required same-origin secret staging string
+  password postgres postgresql production rabbitmq redacted required same-origin secret staging string
   testing undefined unknown`.split(/\s+/),
 );
 

@@ -1,0 +1,88 @@
+import { posix } from 'node:path';
+import { plural, printable } from '../../../domain/text.js';
+import { capped } from '../masks/lines.js';
+import { HIDDEN } from './exclusions.js';
+import type { Exclusion, PackedFile } from './manifest.js';
+import { groupBy } from './related.js';
+
+const TREE_MAX_ROWS = 30;
+const EXCLUSIONS_MAX_ROWS = 30;
+
+const FORM_NAMES = { full: 'full text', outline: 'outline', path: 'path only' };
+
+export interface PackParts {
+  goal: string;
+  commit: string | null;
+  fileCount: number;
+  tree: string[];
+  files: PackedFile[];
+  exclusions: Exclusion[];
+  snippets: string[];
+  validation: string[];
+  gaps: string[];
+  /** No list is longer than this. */
+  maxRows: number;
+}
+
+export function renderPack(parts: PackParts): string {
+  const list = (rows: string[], max = parts.maxRows) =>
+    capped(rows, Math.min(max, parts.maxRows))
+      .map((row) => `- ${row}`)
+      .join('\n');
+  const exclusions = parts.exclusions
+    .filter(({ reason }) => reason !== HIDDEN)
+    .map(({ path, reason }) => `${shownPath(path)}: ${reason}`);
+  const facts = `${plural(parts.fileCount, 'file')}, base commit ${parts.commit ?? 'none yet'}.`;
+  const sections = {
+    Goal: parts.goal,
+    Repository: `${facts}\n\n${list(parts.tree, TREE_MAX_ROWS)}`.trim(),
+    Files: list(parts.files.map(fileRow)),
+    'Left out': list(exclusions, EXCLUSIONS_MAX_ROWS),
+    Snippets: parts.snippets.join('\n\n'),
+    'Validation commands':
+      parts.validation.length > 0 ? fenced(parts.validation.join('\n'), 'sh') : 'None known.',
+    'Open questions': list(parts.gaps) || 'None known.',
+  };
+  const filled = Object.entries(sections).filter(([, body]) => body !== '');
+  return `# Context pack\n${filled.map(([title, body]) => `\n## ${title}\n\n${body}\n`).join('')}`;
+}
+
+export function renderSnippet(path: string, form: 'full' | 'outline', text: string): string {
+  const language = /^\.(\w+)$/.exec(posix.extname(path))?.[1] ?? '';
+  return `### ${shownPath(path)} (${FORM_NAMES[form]})\n\n${fenced(text, language)}`;
+}
+
+/** Directories two levels deep (one, if those are too many) with their sizes, then the root's files. */
+export function shortTree(paths: string[]): string[] {
+  const nested = paths.filter((path) => path.includes('/'));
+  const downTo = (depth: number) =>
+    groupBy(nested, (path) => posix.dirname(path).split('/', depth).join('/'));
+  const deep = downTo(2);
+  const directories = [...(deep.size < TREE_MAX_ROWS ? deep : downTo(1))];
+  return [
+    ...directories.map(([name, files]) => `${shownPath(name)}/ (${plural(files.length, 'file')})`),
+    ...paths.filter((path) => !path.includes('/')).map(shownPath),
+  ];
+}
+
+export function fileRow({ path, sha256, form, reason, differsFromCommit }: PackedFile): string {
+  const notes = [oneLine(reason), sha256 === null ? 'does not exist yet' : FORM_NAMES[form]];
+  if (differsFromCommit) notes.push('differs from the base commit');
+  return `${shownPath(path)}: ${notes.join(', ')}`;
+}
+
+/** A name with a line break in it must not start a section of its own. */
+export function shownPath(path: string): string {
+  return oneLine(path) === path ? path : printable(JSON.stringify(path));
+}
+
+function oneLine(text: string): string {
+  return printable(text).replaceAll('\n', ' ');
+}
+
+/** The fence is longer than any run of backticks in the text, so the text cannot close it. */
+function fenced(text: string, language: string): string {
+  const runs = text.match(/`{3,}/g) ?? [];
+  const fence = '`'.repeat(runs.reduce((longest, run) => Math.max(longest, run.length), 2) + 1);
+  return `${fence}${language}\n${text.replace(/\n$/, '')}\n${fence}`;
+}
