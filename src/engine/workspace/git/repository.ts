@@ -1,0 +1,116 @@
+import { Sha } from '../../../domain/names.js';
+import type { ChangedFile, LogEntry, Repository } from '../types.js';
+import type { Cache } from './cache.js';
+import type { Objects } from './objects.js';
+import { GitError, line, records, unlessFailed } from './process.js';
+import { MODE, type Trees } from './trees.js';
+
+const STATUSES: Record<string, ChangedFile['status']> = { A: 'added', D: 'deleted' };
+const DIFFSTAT_COLUMNS = 160;
+
+export function openRepository(cache: Cache, objects: Objects, trees: Trees): Repository {
+  const { git } = cache;
+  const headers = new Map<Sha, { tree: Sha; parents: Sha[] }>();
+
+  async function onCommits(commits: Sha[], args: string[]): Promise<Buffer> {
+    for (const commit of commits) await objects.ensure(commit);
+    return objects.needing(commits, () => git(args));
+  }
+
+  async function headerOf(commit: Sha) {
+    // Even when the answer is remembered, the caller is about to use the objects.
+    await objects.ensure(commit);
+    const known = headers.get(commit);
+    if (known) return known;
+    const output = await onCommits([commit], ['log', '-1', '--format=%T %P', commit]);
+    const [tree = '', ...parents] = line(output).trim().split(' ');
+    headers.set(commit, { tree, parents });
+    return { tree, parents };
+  }
+
+  async function log(from: Sha, to: Sha): Promise<LogEntry[]> {
+    const format = '--format=%H%n%P%n%cI%n%B';
+    const args = ['log', '-z', '--reverse', '--topo-order', format, `${from}..${to}`];
+    return records(await onCommits([from, to], args)).map(parseLogEntry);
+  }
+
+  async function resolve(ref: string): Promise<Sha | undefined> {
+    if (!/^[0-9a-f]{4,40}$/i.test(ref)) return undefined;
+    const id = ref.toLowerCase();
+    if (Sha.safeParse(id).success) return (await objects.restore(id)) ? id : undefined;
+    const found = await unlessFailed(git(['rev-parse', '--verify', '--quiet', `${id}^{commit}`]));
+    return found && line(found);
+  }
+
+  function compare(from: Sha, to: Sha, options: string[], paths: string[] = []): Promise<Buffer> {
+    const args = ['diff-tree', '-r', ...options, from, to, '--', ...paths];
+    return objects.needing([from, to], () => git(args));
+  }
+
+  async function changedFiles(from: Sha, to: Sha): Promise<ChangedFile[]> {
+    const output = await compare(from, to, ['-z', '--name-status', '--no-renames']);
+    return [...output.toString().matchAll(/([A-Z])\0([^\0]+)\0/g)].map(
+      ([, letter = '', path = '']) => ({ path, status: STATUSES[letter] ?? 'modified' }),
+    );
+  }
+
+  async function merge(ours: Sha, theirs: Sha) {
+    const args = ['merge-tree', '--write-tree', '-z', '--name-only', '--no-messages', ours, theirs];
+    const output = await onCommits([ours, theirs], args).catch((error: unknown) => {
+      const hasConflicts = error instanceof GitError && error.exitCode === 1;
+      if (hasConflicts && error.stdout.length > 0) return error.stdout;
+      throw error;
+    });
+    const [tree = '', ...conflicts] = records(output);
+    return { tree, conflicts };
+  }
+
+  async function pathsWhere(treeish: Sha, isWanted: (mode: string) => boolean) {
+    const entries = [...(await trees.list(treeish))];
+    return entries.filter(([, { mode }]) => isWanted(mode)).map(([path]) => path);
+  }
+
+  return {
+    ensure: objects.ensure,
+    commit: objects.commit,
+    readFiles: trees.readFiles,
+    overlay: trees.overlay,
+    writeTree: trees.writeTree,
+    resolve,
+    log,
+    changedFiles,
+    merge,
+    treeOf: async (commit) => (await headerOf(commit)).tree,
+    parentsOf: async (commit) => [...(await headerOf(commit)).parents],
+    commitsBetween: async (from, to) => (await log(from, to)).map((entry) => entry.commit),
+    listFiles: (treeish) => pathsWhere(treeish, (mode) => mode !== MODE.submodule),
+    listSymlinks: (treeish) => pathsWhere(treeish, (mode) => mode === MODE.symlink),
+    readFile: async (treeish, path) => (await trees.readFiles(treeish, [path])).get(path),
+    packChange: (fromTree, toTree) => objects.pack(toTree, [fromTree]),
+
+    async isAncestor(ancestor, descendant) {
+      const beyond = ['rev-list', '--max-count=1', ancestor, `^${descendant}`];
+      return (await onCommits([descendant, ancestor], beyond)).length === 0;
+    },
+    async diff(from, to, paths) {
+      if (paths?.length === 0) return '';
+      return (await compare(from, to, ['--patch', '--find-renames'], paths)).toString();
+    },
+    async diffstat(from, to) {
+      return line(await compare(from, to, [`--stat=${DIFFSTAT_COLUMNS}`, '--find-renames']));
+    },
+    async unpack(pack) {
+      await git(['unpack-objects', '-q'], { input: pack });
+    },
+  };
+}
+
+function parseLogEntry(record: string): LogEntry {
+  const [commit = '', parents = '', date = '', ...message] = record.split('\n');
+  return {
+    commit,
+    parents: parents.split(' ').filter(Boolean),
+    date: new Date(date).toISOString(),
+    message: message.join('\n').trimEnd(),
+  };
+}

@@ -1,0 +1,199 @@
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import pLimit from 'p-limit';
+import type { Sha } from '../../../domain/names.js';
+import type { Settings } from '../../../domain/settings.js';
+import { entryAt, removeTree } from '../files.js';
+import type { Cache } from '../git/cache.js';
+import type { Trees } from '../git/trees.js';
+import type { Shell } from '../shell.js';
+import type { Repository, SetupResult, Slot, SlotCommand, SlotRequest } from '../types.js';
+import { openCheckout } from './checkout.js';
+import { concealerOf, readSecretValues } from './concealment.js';
+import { type Grants, loadGrants, placeGrantedFiles, removeGrantedFiles } from './grants.js';
+import type { Lease } from './lease.js';
+import { haveSameManifests, isLockfile, setupInputTest, setupKeyOf } from './manifests.js';
+import type { Mounts } from './mounts.js';
+import { coverOf, resolveInside, withoutSlash } from './paths.js';
+import { leaseSlot, returnSlot } from './pool.js';
+import { readSetupRecord, type SetupRecord, writeSetupRecord } from './setup-record.js';
+import { writeView } from './view.js';
+
+const MS_PER_MINUTE = 60_000;
+
+type Parts = {
+  repo: string;
+  settings: Settings;
+  env: NodeJS.ProcessEnv;
+  shell: Shell;
+  cache: Cache;
+  trees: Trees;
+  git: Repository;
+  mounts: Mounts;
+};
+
+export async function withSlot<T>(
+  parts: Parts,
+  request: SlotRequest,
+  use: (slot: Slot) => Promise<T>,
+): Promise<T> {
+  const { cache, settings } = parts;
+  request.signal.throwIfAborted();
+  await parts.git.ensure(request.head);
+  const grants = await loadGrants(settings, parts.repo, parts.env);
+  const setupKey = setupKeyOf(request.checks, await parts.trees.list(request.tree));
+  const lease = await leaseSlot(cache.slots, request.purpose, setupKey);
+  try {
+    const { slot, close } = await openSlot(parts, request, lease, grants);
+    try {
+      await slot.checkout(request.tree);
+      return await use(slot);
+    } finally {
+      await close();
+    }
+  } finally {
+    await returnSlot(cache.slots, lease, settings.maxIdleSlots);
+  }
+}
+
+async function openSlot(parts: Parts, request: SlotRequest, lease: Lease, grants: Grants) {
+  const { cache, trees, git, shell } = parts;
+  const { checks, head, signal } = request;
+  const isAgents = request.purpose === 'agent';
+  const checkout = openCheckout(parts, lease, signal);
+  const { root } = checkout;
+  const scratch = join(lease.directory, 'scratch');
+  const home = join(lease.directory, 'home');
+  const isSetupInput = setupInputTest(checks);
+  const concealer = concealerOf(request.hide);
+  const conceals = isAgents && parts.settings.sandbox !== 'none';
+  const secrets = new Set(grants.secretValues);
+  const oneAtATime = pLimit(1);
+  let record = await readSetupRecord(lease.directory);
+  let setupKey = '';
+  let granted: string[] = [];
+  let borrowed: string[] = [];
+
+  async function remember(next: SetupRecord): Promise<void> {
+    record = next;
+    await writeSetupRecord(lease.directory, record);
+  }
+
+  async function learnSecrets(paths: Iterable<string>): Promise<void> {
+    for (const value of await readSecretValues(root, paths)) secrets.add(value);
+  }
+
+  async function load(tree: Sha): Promise<void> {
+    await checkout.load(tree, record.made);
+    const isWhole = record.made.every((path) => entryAt(join(root, path)));
+    if (record.key && !isWhole) await remember({ ...record, key: undefined });
+    setupKey = setupKeyOf(checks, await trees.list(tree));
+    const isConcealed = (path: string) => concealer(path) !== undefined;
+    const concealed = conceals ? [...checkout.tracked()].filter(isConcealed) : [];
+    const staged = isAgents ? await git.treeOf(head) : tree;
+    borrowed = await writeView(cache, checkout, { head, staged, concealed, isConcealed });
+    await learnSecrets([...checkout.tracked(), ...record.made]);
+    if (!isAgents) granted = await placeGrantedFiles(grants, root, checkout.tracked());
+  }
+
+  async function snapshot(paths?: string[]): Promise<Sha> {
+    const isMade = coverOf(record.made);
+    const changed = await checkout.snapshot({
+      paths,
+      isLeftOut: (path, isNamed) => granted.includes(path) || (!isNamed && isMade(path)),
+      refusesAloud: isAgents,
+    });
+    await learnSecrets(changed);
+    if (changed.some(isSetupInput)) {
+      const before = setupKey;
+      setupKey = setupKeyOf(checks, await trees.list(checkout.tree()));
+      // Whoever changed a manifest may have installed from it too.
+      if (record.key && setupKey !== before) await remember({ ...record, key: undefined });
+    }
+    return checkout.tree();
+  }
+
+  function hiddenPaths(): string[] {
+    const known = [...checkout.tracked(), ...record.made.map(withoutSlash)];
+    const hidden = new Set(known.flatMap((path) => concealer(path) ?? []));
+    return [...hidden].map((path) => join(root, path));
+  }
+
+  async function run(command: SlotCommand, isTrusted: boolean) {
+    checkout.assertIntact();
+    const configured = Object.entries(checks.env).map(([name, value]) => [name, String(value)]);
+    const result = await shell.run({
+      ...command,
+      cwd: root,
+      home,
+      writable: [root, scratch],
+      readable: borrowed,
+      hidden: conceals && !isTrusted ? hiddenPaths() : [],
+      env: {
+        ...Object.fromEntries(configured),
+        ...(isTrusted && grants.variables),
+        ...command.env,
+      },
+    });
+    // A command that lost its files has not failed, and must not be recorded as if it had.
+    checkout.assertIntact();
+    return result;
+  }
+
+  async function runSetup(command: string) {
+    if (isAgents) granted = await placeGrantedFiles(grants, root, checkout.tracked());
+    try {
+      const timeoutMs = checks.timeoutMinutes * MS_PER_MINUTE;
+      return await run({ command, timeoutMs, signal }, true);
+    } finally {
+      if (isAgents) await removeGrantedFiles(root, granted);
+    }
+  }
+
+  /** Of what setup did to tracked files, only a lockfile that follows a changed manifest stays. */
+  async function undoSetupEdits(): Promise<void> {
+    const before = await trees.list(head);
+    const keepsLockfiles = !haveSameManifests(before, await trees.list(checkout.tree()));
+    const edited = await checkout.files.modified();
+    await checkout.files.restore(edited.filter((path) => !(keepsLockfiles && isLockfile(path))));
+  }
+
+  async function setup(): Promise<SetupResult> {
+    const command = checks.setup;
+    if (!command || record.key === setupKey) return { ok: true };
+    await snapshot();
+    await checkout.files.clean([...record.made, ...granted]);
+    await remember({ command, made: record.made });
+    const result = await runSetup(command);
+    await undoSetupEdits();
+    const untracked = await checkout.files.untracked();
+    await remember({ command, made: untracked.filter((path) => !granted.includes(path)) });
+    await learnSecrets(record.made);
+    await snapshot();
+    if (result.exitCode !== 0) {
+      const note = `\nSetup was stopped after ${checks.timeoutMinutes} minutes.`;
+      return { ok: false, output: result.output + (result.timedOut ? note : '') };
+    }
+    await remember({ ...record, key: setupKey });
+    return { ok: true };
+  }
+
+  if (record.command !== checks.setup) await remember({ command: checks.setup, made: [] });
+  await removeTree(scratch);
+  await mkdir(scratch);
+
+  const slot: Slot = {
+    root,
+    scratch,
+    get setupKey() {
+      return setupKey;
+    },
+    setup: () => oneAtATime(setup),
+    checkout: (tree) => oneAtATime(load, tree),
+    snapshot: (paths) => oneAtATime(snapshot, paths),
+    run: (command) => run(command, !isAgents),
+    resolve: (path) => resolveInside(root, path),
+    secretValues: () => [...secrets],
+  };
+  return { slot, close: () => oneAtATime(removeGrantedFiles, root, granted) };
+}

@@ -1,0 +1,79 @@
+import { setMaxListeners } from 'node:events';
+import { mkdir, realpath } from 'node:fs/promises';
+import type { Settings } from '../../domain/settings.js';
+import type { Store } from '../../store/store.js';
+import { openBranches } from './branches.js';
+import { removeTree } from './files.js';
+import { openCache } from './git/cache.js';
+import { openObjects } from './git/objects.js';
+import { operatorGit, serviceGit } from './git/process.js';
+import { openRemote } from './git/remote.js';
+import { openRepository } from './git/repository.js';
+import { openTrees } from './git/trees.js';
+import type { Shell } from './shell.js';
+import { openMounts } from './slots/mounts.js';
+import { withSlot } from './slots/slot.js';
+import type { Workspace, Workspaces } from './types.js';
+
+const REMEMBERED_WORKSPACES = 32;
+
+type Dependencies = {
+  settings: Settings;
+  store: Pick<Store, 'bundles'>;
+  shell: Shell;
+  /** The operator's environment: git's credentials and the variables that grants name. */
+  env?: NodeJS.ProcessEnv;
+};
+
+type Feature = { id: string; repo: string };
+
+export function createWorkspaces(dependencies: Dependencies): Workspaces {
+  const { settings, store, shell, env = process.env } = dependencies;
+  const closing = new AbortController();
+  setMaxListeners(0, closing.signal);
+  const service = serviceGit(env, closing.signal);
+  const operator = operatorGit(env, closing.signal);
+  const opened = new Map<string, Workspace>();
+  const keyOf = ({ id, repo }: Feature) => `${id}/${repo}`;
+
+  async function cacheOf(feature: Feature) {
+    await mkdir(settings.home, { recursive: true, mode: 0o700 });
+    return openCache(await realpath(settings.home), feature, service);
+  }
+
+  async function assemble(feature: Feature): Promise<Workspace> {
+    const { id: featureId, repo } = feature;
+    const origin = openRemote(repo, operator);
+    const cache = await cacheOf(feature);
+    const objects = openObjects({ featureId, cache, origin, bundles: store.bundles });
+    const trees = openTrees(cache, objects);
+    const git = openRepository(cache, objects, trees);
+    const mounts = openMounts({ repo, settings, cache, trees, operator });
+    const parts = { repo, settings, env, shell, cache, trees, git, mounts };
+    return {
+      featureId,
+      repo,
+      git,
+      branches: openBranches({ featureId, cache, origin, objects, git }),
+      withSlot: (request, use) => withSlot(parts, request, use),
+    };
+  }
+
+  return {
+    async open(feature) {
+      openRemote(feature.repo, operator).assertReachable();
+      const workspace = opened.get(keyOf(feature)) ?? (await assemble(feature));
+      opened.set(keyOf(feature), workspace);
+      for (const oldest of [...opened.keys()].slice(0, -REMEMBERED_WORKSPACES))
+        opened.delete(oldest);
+      return workspace;
+    },
+    async forget(feature) {
+      opened.delete(keyOf(feature));
+      await removeTree((await cacheOf(feature)).own);
+    },
+    async close() {
+      closing.abort(new Error('The worker is stopping.'));
+    },
+  };
+}

@@ -1,0 +1,85 @@
+import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll } from 'vitest';
+import { ChecksConfig } from '../../src/domain/config.js';
+import { SettingsFile } from '../../src/domain/settings.js';
+import { createShell } from '../../src/engine/workspace/shell.js';
+import { createWorkspaces } from '../../src/engine/workspace/workspaces.js';
+import { openStore } from '../../src/store/store.js';
+import { createRepository, git, temporaryDirectory } from '../support/files.js';
+
+export const DATE = '2026-01-02T03:04:05Z';
+const FILES = { 'a.txt': 'one\n', 'src/b.txt': 'two\n', '.gitignore': 'ignored*\ndeps/\n' };
+
+const opened = [];
+let sharedStore = null;
+let features = 0;
+
+afterAll(async () => {
+  for (const closable of opened) await closable.close();
+  await (await sharedStore)?.close();
+});
+
+/** A worker with a data directory of its own. All the workers of a test file share one store. */
+export async function startWorker({ home = temporaryDirectory(), settings = {}, env = {} } = {}) {
+  sharedStore ??= openStore({ home: temporaryDirectory() });
+  const store = await sharedStore;
+  const all = { ...SettingsFile.parse({ sandbox: 'none', ...settings }), home, anthropic: {} };
+  const shell = createShell(all);
+  const environment = { ...process.env, ...env };
+  const workspaces = createWorkspaces({ settings: all, store, shell, env: environment });
+  opened.push(workspaces, shell);
+  const deleteCache = () => rmSync(join(home, 'cache'), { recursive: true });
+  return { home, store, workspaces, deleteCache };
+}
+
+/** A feature whose base is pinned, with shorthands for what the tests do most. */
+export async function startFeature(options = {}) {
+  const repo = options.repo ?? createRepository(options.files ?? FILES);
+  const worker = options.worker ?? (await startWorker(options));
+  const id = `feature-${++features}`;
+  const workspace = await worker.workspaces.open({ id, repo });
+  const { commit: base } = await workspace.branches.pinBase();
+  const tree = await workspace.git.treeOf(base);
+
+  async function commit(files, parent = base) {
+    const next = await workspace.git.writeTree(files, parent);
+    return workspace.git.commit({ tree: next, parents: [parent], message: 'Change', date: DATE });
+  }
+
+  function inSlot({ checks = {}, ...request }, use) {
+    const defaults = { purpose: 'agent', tree, head: base, hide: [], signal: neverAborted() };
+    return workspace.withSlot({ ...defaults, checks: ChecksConfig.parse(checks), ...request }, use);
+  }
+
+  async function changesIn(snapshot) {
+    const changes = await workspace.git.changedFiles(tree, snapshot);
+    return changes.map(({ path, status }) => `${status} ${path}`);
+  }
+
+  const branch = `breakwater/${id}`;
+  return { ...workspace, id, branch, worker, base, tree, commit, inSlot, changesIn };
+}
+
+export async function onAnotherWorker({ id, repo }) {
+  const { workspaces } = await startWorker();
+  return workspaces.open({ id, repo });
+}
+
+export function bareClone(repository) {
+  const bare = join(temporaryDirectory(), 'origin.git');
+  git(repository, 'clone', '--quiet', '--bare', '.', bare);
+  return bare;
+}
+
+function neverAborted() {
+  return new AbortController().signal;
+}
+
+export async function sh(slot, command) {
+  const { output } = await slot.run({ command, timeoutMs: 60_000, signal: neverAborted() });
+  return output.trimEnd();
+}
+
+export const read = (slot, path) => readFileSync(join(slot.root, path), 'utf8');
+export const has = (slot, path) => existsSync(join(slot.root, path));

@@ -1,0 +1,225 @@
+import { chmodSync, existsSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { InputError } from '../../src/domain/errors.js';
+import { sha256 } from '../../src/store/blobs.js';
+import {
+  commitFiles,
+  createRepository,
+  git,
+  temporaryDirectory,
+  writeFiles,
+} from '../support/files.js';
+import { bareClone, has, read, sh, startFeature } from './fixture.js';
+
+test('a snapshot holds edits, additions and deletions, and no ignored file', async () => {
+  const feature = await startFeature();
+  await feature.inSlot({}, async (slot) => {
+    expect(await slot.snapshot()).toBe(feature.tree);
+    await sh(slot, 'echo two > a.txt; echo x > ./-n; echo x > ignored.log; rm -r src; mkfifo pipe');
+    expect(await feature.changesIn(await slot.snapshot())).toEqual([
+      'added -n',
+      'modified a.txt',
+      'deleted src/b.txt',
+    ]);
+  });
+});
+
+test('a snapshot of named paths follows links and still leaves ignored files out', async () => {
+  const feature = await startFeature();
+  await feature.inSlot({}, async (slot) => {
+    const changesAt = async (...paths) => feature.changesIn(await slot.snapshot(paths));
+    writeFiles(slot.root, { 'a.txt': 'uno\n', '*.txt': '', 'other.txt': '' });
+    expect(await changesAt('./a.txt')).toEqual(['modified a.txt']);
+    expect(await changesAt(slot.resolve('*.txt'))).toEqual(['added *.txt', 'modified a.txt']);
+
+    await sh(slot, 'rm other.txt; ln -s src link; echo x > link/b.txt; echo x > ignored.log');
+    const changes = await changesAt('link/b.txt', 'ignored.log');
+    expect(changes).toContain('modified src/b.txt');
+    expect(changes).not.toContain('added ignored.log');
+  });
+});
+
+test("files, directories and links may take one another's place", async () => {
+  const feature = await startFeature();
+  const outside = temporaryDirectory();
+  writeFiles(outside, { 'b.txt': 'outside' });
+  await feature.inSlot({}, async (slot) => {
+    await sh(slot, `rm -r a.txt src; mkdir a.txt; echo x > a.txt/in; ln -s ${outside} src`);
+    const tree = await slot.snapshot();
+    expect(await feature.git.listFiles(tree)).toEqual(['.gitignore', 'a.txt/in', 'src']);
+    expect(await feature.git.listSymlinks(tree)).toEqual(['src']);
+
+    await slot.checkout(feature.tree);
+    expect([read(slot, 'a.txt'), read(slot, 'src/b.txt')]).toEqual(['one\n', 'two\n']);
+    expect(read({ root: outside }, 'b.txt')).toBe('outside');
+  });
+});
+
+test('R7: CRLF, a byte-order mark, binary data and modes pass through, whatever .gitattributes says', async () => {
+  const binary = Buffer.from([0, 13, 10, 255]);
+  const repo = createRepository({ 'dos.txt': '\ufeffa\r\n$Id$\r\n', 'data.bin': binary, run: 'a' });
+  chmodSync(join(repo, 'run'), 0o755);
+  commitFiles(repo, {});
+  writeFiles(repo, { '.gitattributes': '* text ident eol=crlf\n' });
+  git(repo, 'add', '.gitattributes');
+  git(repo, 'commit', '--quiet', '--message', 'Add attributes');
+  const feature = await startFeature({ repo });
+
+  await feature.inSlot({}, async (slot) => {
+    expect(await sh(slot, 'git status --short')).toBe('');
+    await sh(slot, "printf 'b\\r\\n' >> dos.txt; printf b >> run; touch data.bin");
+    const tree = await slot.snapshot();
+    expect(String(await feature.git.readFile(tree, 'dos.txt'))).toBe('\ufeffa\r\n$Id$\r\nb\r\n');
+    expect(await feature.git.readFile(tree, 'data.bin')).toEqual(binary);
+    expect(await feature.git.diff(feature.tree, tree, ['run'])).toMatch(/^index \S+ 100755$/m);
+  });
+});
+
+test('git status, diff and log work in a slot, against the head that was asked for', async () => {
+  const feature = await startFeature();
+  const head = await feature.commit({ 'c.txt': 'c\n' });
+  const tree = await feature.git.writeTree({ 'a.txt': 'uno\n', 'new.txt': '' }, head);
+  await feature.inSlot({ head, tree }, async (slot) => {
+    expect(await sh(slot, 'git status --short')).toBe(' M a.txt\n?? new.txt');
+    expect(await sh(slot, 'git diff')).toContain('+uno');
+    expect(await sh(slot, 'git log --format=%s')).toBe('Change\nStart the project');
+  });
+  await feature.inSlot({ head, tree, purpose: 'check' }, async (slot) => {
+    expect(await sh(slot, 'git ls-files')).toContain('new.txt');
+  });
+});
+
+test("R5: the hooks, filters, index and commits in a slot's .git have no effect on the service", async () => {
+  const feature = await startFeature();
+  const sign = join(temporaryDirectory(), 'ran');
+  await feature.inSlot({}, async (slot) => {
+    await sh(slot, 'echo new > new.txt; git add .; git commit -qm Mine; echo uno > a.txt');
+    await sh(slot, "git update-index --assume-unchanged a.txt; echo '*' > .git/info/exclude");
+    await sh(
+      slot,
+      `git config filter.x.clean 'touch ${sign}'; git config core.fsmonitor 'touch ${sign}'`,
+    );
+    writeFiles(slot.root, { '.gitattributes': '* filter=x\n' });
+    const expected = ['added .gitattributes', 'modified a.txt', 'added new.txt'];
+    expect(await feature.changesIn(await slot.snapshot())).toEqual(expected);
+
+    await sh(slot, `rm -rf .git; echo 'gitdir: ${feature.repo}/.git' > .git`);
+    await slot.checkout(feature.tree);
+    expect(await sh(slot, 'git status --short; git rev-parse --git-dir')).toBe('.git');
+  });
+  expect(existsSync(sign)).toBe(false);
+});
+
+test("R6: a nested repository's files are kept as ordinary files", async () => {
+  const feature = await startFeature();
+  await feature.inSlot({}, async (slot) => {
+    await sh(
+      slot,
+      'git init -q lib; git init -q lib/deep; git init -q empty; touch lib/x lib/deep/y',
+    );
+    const tree = await slot.snapshot(['lib/x']);
+    expect(await feature.changesIn(tree)).toContain('added lib/x');
+    expect(await feature.changesIn(await slot.snapshot())).toEqual([
+      'added lib/deep/y',
+      'added lib/x',
+    ]);
+    await slot.checkout(feature.tree);
+    expect([has(slot, 'lib'), has(slot, 'empty')]).toEqual([false, false]);
+  });
+});
+
+function withSubmodule(url) {
+  const library = createRepository({ 'lib.txt': 'library\n' });
+  const repo = createRepository({ 'a.txt': 'one\n' });
+  git(
+    repo,
+    '-c',
+    'protocol.file.allow=always',
+    'submodule',
+    'add',
+    '--quiet',
+    library,
+    'vendor/lib',
+  );
+  git(repo, 'config', '--file', '.gitmodules', 'submodule.vendor/lib.url', url(library));
+  commitFiles(repo, {});
+  return repo;
+}
+
+test('R6: tests see a submodule, and an edit to it is undone and refused aloud', async () => {
+  const feature = await startFeature({ repo: withSubmodule((library) => library) });
+  await feature.inSlot({}, async (slot) => {
+    expect(read(slot, 'vendor/lib/lib.txt')).toBe('library\n');
+    expect(await sh(slot, 'git status --short')).toBe('');
+    await sh(slot, 'echo x | tee a.txt vendor/lib/lib.txt vendor/lib/new.txt');
+
+    await expect(slot.snapshot()).rejects.toThrow(
+      /lib\.txt.* was undone: vendor\/lib is a submodule/,
+    );
+    expect(await feature.changesIn(await slot.snapshot())).toEqual(['modified a.txt']);
+    expect(await sh(slot, 'cat vendor/lib/*')).toBe('library');
+  });
+});
+
+test("R6: a remote's submodule is fetched by a relative URL, and not from just anywhere", async () => {
+  const relative = withSubmodule((library) => `../../${library.split('/').at(-1)}`);
+  const foreign = withSubmodule((library) => library);
+  const seen = [];
+  for (const repo of [relative, foreign]) {
+    const feature = await startFeature({ repo: `file://${bareClone(repo)}` });
+    seen.push(await feature.inSlot({ purpose: 'check' }, (slot) => sh(slot, 'ls vendor/lib')));
+  }
+  expect(seen).toEqual(['lib.txt', '']);
+});
+
+test('R6: tests see the content behind an LFS pointer, and the pointer is what stays', async () => {
+  const pointerTo = (content) =>
+    `version https://git-lfs.github.com/spec/v1\noid sha256:${sha256(content)}\nsize ${content.length}\n`;
+  const repo = createRepository({
+    'here.bin': pointerTo('content'),
+    'absent.bin': pointerTo('never downloaded'),
+  });
+  const oid = sha256('content');
+  writeFiles(repo, {
+    [`.git/lfs/objects/${oid.slice(0, 2)}/${oid.slice(2, 4)}/${oid}`]: 'content',
+  });
+  commitFiles(repo, { '.gitattributes': '*.bin filter=lfs -text\n' });
+  const feature = await startFeature({ repo });
+
+  await feature.inSlot({}, async (slot) => {
+    expect(read(slot, 'here.bin')).toBe('content');
+    expect(read(slot, 'absent.bin')).toBe(pointerTo('never downloaded'));
+    expect(await sh(slot, 'git status --short')).toBe('');
+    writeFiles(slot.root, { 'here.bin': 'edited', 'new.txt': '' });
+    await expect(slot.snapshot(['here.bin'])).rejects.toThrow('here.bin is kept in Git LFS');
+    expect(await feature.changesIn(await slot.snapshot())).toEqual(['added new.txt']);
+  });
+});
+
+test('a path resolves only inside the slot, through links too', async () => {
+  const feature = await startFeature();
+  const outside = temporaryDirectory();
+  writeFileSync(join(outside, 'file'), '');
+  await feature.inSlot({}, async (slot) => {
+    const links = { out: outside, dangling: join(outside, 'new'), up: '..', loop: 'loop' };
+    for (const [name, target] of Object.entries({ ...links, git: '.git', in: 'src' })) {
+      symlinkSync(target, join(slot.root, name));
+    }
+    expect(slot.resolve('in/new/file')).toBe(join(slot.root, 'src/new/file'));
+    expect(slot.resolve(join(slot.root, 'src/../a.txt'))).toBe(join(slot.root, 'a.txt'));
+    expect(slot.resolve('.')).toBe(slot.root);
+    const refused = [
+      '..',
+      '../index',
+      outside,
+      'out/file',
+      'up/index',
+      'absent/../out/file',
+      'a\0',
+    ];
+    for (const path of [...refused, ...Object.keys(links), 'git/config', 'src/.GIT/x']) {
+      expect(() => slot.resolve(path), path).toThrow(InputError);
+    }
+  });
+});
