@@ -12,6 +12,8 @@ export const TestResult = z.object({
   name: z.string(),
   status: z.enum(['passed', 'failed', 'skipped']),
   message: z.string().optional(),
+  /** Not a test but a whole file, package or hook, which is how runners report a failure to load. */
+  standIn: z.literal(true).optional(),
 });
 export type TestResult = z.infer<typeof TestResult>;
 
@@ -29,6 +31,10 @@ export const Receipt = z.object({
   /** Tests that both failed and passed on this tree. They are listed as passed. */
   flaky: z.array(z.string()),
   log: Hash,
+  /** Every run, when the command was run again to tell a flaky test from a broken one. */
+  runs: z
+    .array(z.object({ exitCode: z.int().nullable(), failures: z.int(), log: Hash }))
+    .optional(),
 });
 export type Receipt = z.infer<typeof Receipt>;
 

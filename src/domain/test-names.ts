@@ -93,7 +93,7 @@ function groupsOf(id: string): string[] {
   return [...suites, id.replace(/\[.*\]$/s, '')].flatMap(tails);
 }
 
-function noSuchTest(name: string, tests: readonly NamedTest[]): string {
+export function noSuchTest(name: string, tests: readonly NamedTest[]): string {
   const wanted = letterPairs(name);
   const nearest = [...new Map(tests.map((test) => [test.id, test])).values()]
     .map(({ id, name }) => ({ id, score: Math.max(likeness(wanted, id), likeness(wanted, name)) }))

@@ -1,7 +1,21 @@
+import type { Config } from '../../domain/config.js';
 import type { Hash, Sha } from '../../domain/names.js';
 import type { Task } from '../../domain/plan.js';
 import type { CheckName, CheckReport, Receipt } from '../../domain/receipts.js';
 import type { ChangedTest, Work } from '../../domain/submissions.js';
+import type { Store } from '../../store/store.js';
+import type { Redactor } from '../secrets/redactor.js';
+import type { Workspace } from '../workspace/types.js';
+
+export type CheckerParts = {
+  workspace: Workspace;
+  store: Store;
+  redactor: Redactor;
+  /** Frozen when the feature began. No tree's own `breakwater.yaml` is read. */
+  config: Config;
+  /** Bounds how many slots run checks at once. */
+  limit: <T>(run: () => Promise<T>) => Promise<T>;
+};
 
 export type StoredReceipt = { hash: Hash; receipt: Receipt };
 

@@ -1,0 +1,164 @@
+import { resolveDeclarations } from './declared-tests.js';
+import type { Receipt, TestResult } from './receipts.js';
+import type { ChangedTest } from './submissions.js';
+import { compareTests } from './test-changes.js';
+import {
+  combine,
+  describeFailures,
+  hasFailed,
+  hasRun,
+  idsOf,
+  listNames,
+  refuse,
+  remark,
+  testsOf,
+  type Verdict,
+} from './test-results.js';
+import { clip, plural } from './text.js';
+
+const COMMAND_MAX_CHARS = 200;
+
+/** What a tree is compared with. */
+export type Reference = {
+  /** Receipts of the tree that the work started from. None when its setup fails. */
+  before: readonly Receipt[];
+  /** Receipts of the feature's base, which answer for what a broken start cannot show. */
+  base: readonly Receipt[];
+};
+
+export type Ruling = Verdict & { changedTests: ChangedTest[] };
+
+/** What worked must go on working, and what was broken is not blamed on the work. */
+export function ratchet(
+  reference: Reference,
+  after: readonly Receipt[],
+  claims: readonly ChangedTest[],
+): Ruling {
+  const declared = resolveDeclarations(claims, testsOf(reference.before), testsOf(after));
+  const verdict = combine(
+    ...after.map((receipt) => judgeExit(receipt, reference)),
+    judgeTests(reference, after, declared.ids),
+    declared,
+  );
+  return { ...verdict, changedTests: declared.changedTests };
+}
+
+/** The failures in a receipt that the work would be blamed for. */
+export function newFailures(receipts: readonly Receipt[], reference: Reference): TestResult[] {
+  const { failing } = compareTests(testsOf(reference.before), testsOf(receipts), new Set());
+  const failedOnBase = hiddenOldFailures(reference);
+  return failing.filter(({ id }) => !failedOnBase.has(id));
+}
+
+/** A start that did not load cannot show its old failures, and mending it brings them back. */
+function hiddenOldFailures({ before, base }: Reference): Set<string> {
+  const isWhole = (receipt: Receipt) =>
+    receipt.report !== 'missing' && !receipt.tests.some((test) => test.standIn && hasFailed(test));
+  if (before.length > 0 && before.every(isWhole)) return new Set();
+  const shown = new Set(idsOf(testsOf(before)));
+  return new Set(idsOf(testsOf(base).filter(hasFailed)).filter((id) => !shown.has(id)));
+}
+
+export function describeCheck({ check, command }: Pick<Receipt, 'check' | 'command'>): string {
+  return `The ${check} command \`${clip(command, COMMAND_MAX_CHARS)}\``;
+}
+
+export function describeExit({ exitCode }: Receipt): string {
+  return exitCode === null ? 'ran out of time and was ended' : `exited with code ${exitCode}`;
+}
+
+/** Judges how a command ended, as far as its tests' outcomes do not account for it. */
+export function judgeExit(receipt: Receipt, { before, base }: Reference): Verdict {
+  const earlier = [...before, ...base].find(
+    (other) => isSameCheck(other, receipt) && other.report !== 'missing',
+  );
+  const ending = `${describeCheck(receipt)} ${describeExit(receipt)}`;
+  const failedBefore = earlier !== undefined && earlier.exitCode !== 0;
+  if (receipt.check === 'test' && receipt.exitCode === null) {
+    return refuse(`${ending}. Look for a test that hangs or leaves something open.`, receipt.log);
+  }
+  if (lostItsReport(receipt, earlier)) {
+    return refuse(`${ending} and left no report of its tests.`, receipt.log);
+  }
+  if (receipt.exitCode === 0 || failuresExplainExit(receipt)) return combine();
+
+  if (receipt.report === 'per-test') {
+    // A runner that found nothing to run also fails, which excuses nothing once there are tests.
+    const isComparable = earlier?.tests.some(hasRun) || !receipt.tests.some(hasRun);
+    if (!(failedBefore && isComparable)) {
+      return refuse(`${ending}, though its report names no failing test.`, receipt.log);
+    }
+  }
+  if (!failedBefore) return refuse(`${ending}.`, receipt.log);
+  return remark(`${ending}. It failed before this work too, so it is advisory.`);
+}
+
+function isSameCheck(a: Receipt, b: Receipt): boolean {
+  return a.check === b.check && a.command === b.command;
+}
+
+function lostItsReport(receipt: Receipt, earlier: Receipt | undefined): boolean {
+  if (receipt.report === 'coarse') return earlier?.tests.some(hasRun) ?? false;
+  return receipt.report === 'missing';
+}
+
+function failuresExplainExit({ tests, runs }: Receipt): boolean {
+  return tests.some(hasFailed) || (runs?.every(({ failures }) => failures > 0) ?? false);
+}
+
+function judgeTests(
+  reference: Reference,
+  after: readonly Receipt[],
+  declared: ReadonlySet<string>,
+): Verdict {
+  const tests = testsOf(after);
+  const { lost, shifted } = compareTests(testsOf(reference.before), tests, declared);
+  const failing = newFailures(after, reference);
+  const blamed = new Set(failing);
+  const tolerated = idsOf(tests.filter((test) => hasFailed(test) && !blamed.has(test)));
+  // Tests that a crash kept from running were not deleted, and saying so would mislead.
+  const wasCutShort =
+    failing.some(({ standIn }) => standIn) ||
+    after.some(
+      (receipt) => receipt.check === 'test' && judgeExit(receipt, reference).problems.length > 0,
+    );
+  return combine(
+    failing.length > 0 ? refuseFailures(failing, after) : {},
+    lost.length > 0 && !wasCutShort ? refuseLoss(lost, tests) : {},
+    tolerated.length > 0 ? remark(`Failing before this work too: ${listNames(tolerated)}.`) : {},
+    shifted.length > 0
+      ? remark(`Compared by the totals of their parametrised family: ${listNames(shifted)}.`)
+      : {},
+    { notes: after.flatMap(notesOnTests) },
+  );
+}
+
+function refuseFailures(failing: TestResult[], after: readonly Receipt[]): Verdict {
+  const unexplained = failing.find((test) => test.standIn) ?? failing.find((test) => !test.message);
+  const log = after.find(({ tests }) => unexplained && tests.includes(unexplained))?.log;
+  return refuse(`${plural(failing.length, 'test')} failed: ${describeFailures(failing)}`, log);
+}
+
+function refuseLoss(lost: string[], tests: readonly TestResult[]): Verdict {
+  const opening = tests.some(hasRun) ? '' : 'The suite ran no tests. ';
+  return refuse(
+    `${opening}Missing or skipped, though run before this work: ${listNames(lost)}. ` +
+      'Restore each, or name it in changedTests with the reason and its new name, if it has one.',
+  );
+}
+
+/** What a reader must know about a test receipt, whatever it is compared with. */
+export function notesOnTests(receipt: Receipt): string[] {
+  if (receipt.check !== 'test') return [];
+  const notes = [];
+  if (receipt.report === 'coarse') {
+    notes.push(`${describeCheck(receipt)} is coarse: only its exit code is known, not its tests.`);
+  }
+  if (receipt.report === 'per-test' && !receipt.tests.some(hasRun)) {
+    notes.push(`${describeCheck(receipt)} ran no tests, so it proves nothing.`);
+  }
+  if (receipt.flaky.length > 0) {
+    notes.push(`Flaky, having both failed and passed on one tree: ${listNames(receipt.flaky)}.`);
+  }
+  return notes;
+}

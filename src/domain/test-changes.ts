@@ -1,0 +1,116 @@
+import type { TestResult } from './receipts.js';
+import { ID_SEPARATOR } from './test-names.js';
+import { groupBy, hasFailed, hasRun, idsOf, tally, tallyById } from './test-results.js';
+
+export type TestChanges = {
+  /** Ids that ran before, run fewer times now, and were not declared. */
+  lost: string[];
+  /** Failures that the earlier tree did not have. */
+  failing: TestResult[];
+  /** Ids that only the totals of their parametrised family answer for. */
+  shifted: string[];
+};
+
+type Family = { before: TestResult[]; after: TestResult[] };
+
+const PARAMETERS = /\[.*\]$/s;
+const NUMBERS = /\d+/g;
+/** A port, a process id or a time, which differs from one run to the next. */
+const VOLATILE_NUMBER = /\d{5}/;
+
+/** The rows of a table differ in bracketed parameters or in numbers, and in nothing else. */
+export function familyOf({ id }: Pick<TestResult, 'id'>): string {
+  return id.replace(PARAMETERS, '[]').replace(NUMBERS, '0');
+}
+
+export function compareTests(
+  before: readonly TestResult[],
+  after: readonly TestResult[],
+  declared: ReadonlySet<string>,
+): TestChanges {
+  const kept = withoutGrownTests(before, after);
+  const [earlier, later] = [groupBy(kept, familyOf), groupBy(after, familyOf)];
+  const hasShifted = shiftDetector({ before: kept, after: [...after] });
+  const changes = [...new Set([...earlier.keys(), ...later.keys()])].map((name) => {
+    const family = { before: earlier.get(name) ?? [], after: later.get(name) ?? [] };
+    const exact = compareById(family, declared);
+    return hasShifted(family) ? compareByTotals(family, exact, declared) : exact;
+  });
+  return {
+    lost: changes.flatMap(({ lost }) => lost),
+    failing: changes.flatMap(({ failing }) => failing),
+    shifted: changes.flatMap(({ shifted }) => shifted),
+  };
+}
+
+/** Runners list only the innermost tests, so a test that gains subtests leaves the list. */
+function withoutGrownTests(before: readonly TestResult[], after: readonly TestResult[]) {
+  const parentsIn = (tests: readonly TestResult[]) =>
+    new Set(tests.filter(hasRun).map(({ id }) => id.slice(0, id.lastIndexOf(ID_SEPARATOR) + 1)));
+  const [oldParents, newParents] = [parentsIn(before), parentsIn(after)];
+  const listed = new Set(idsOf(after));
+  const hasGrown = (id: string) => newParents.has(`${id} `) && !oldParents.has(`${id} `);
+  return before.filter(({ id }) => listed.has(id) || !hasGrown(id));
+}
+
+function compareById({ before, after }: Family, declared: ReadonlySet<string>): TestChanges {
+  const [ranBefore, was, is] = [
+    tallyById(before.filter(hasRun)),
+    tallyById(before),
+    tallyById(after),
+  ];
+  const runsLess = (id: string) =>
+    is(id).passed + is(id).failed < ranBefore(id).passed + ranBefore(id).failed;
+  return {
+    lost: idsOf(before).filter((id) => runsLess(id) && !declared.has(id)),
+    failing: after.filter((test) => hasFailed(test) && is(test.id).failed > was(test.id).failed),
+    shifted: [],
+  };
+}
+
+function compareByTotals(
+  { before, after }: Family,
+  exact: TestChanges,
+  declared: ReadonlySet<string>,
+): TestChanges {
+  const [was, is] = [tally(before), tally(after)];
+  const excused = before.filter((test) => hasRun(test) && declared.has(test.id)).length;
+  const keptItsRows =
+    after.filter(hasRun).length + excused >= before.filter(hasRun).length &&
+    is.skipped <= was.skipped + excused;
+  const failsNoMore = is.failed <= was.failed;
+  return {
+    lost: keptItsRows ? [] : exact.lost,
+    failing: failsNoMore ? [] : exact.failing,
+    shifted: [...(keptItsRows ? exact.lost : []), ...(failsNoMore ? idsOf(exact.failing) : [])],
+  };
+}
+
+/**
+ * When rows shift, one takes the number that another gave up. That is what tells a table from
+ * "answers 404" being swapped for "answers 500".
+ */
+function shiftDetector(suite: Family): (family: Family) => boolean {
+  const all = turnover(suite);
+  const [givenUp, taken] = [new Set(numbersIn(all.departed)), new Set(numbersIn(all.arrived))];
+  return (family) => {
+    const { departed, arrived } = turnover(family);
+    const moved = [...departed, ...arrived];
+    if (moved.some((id) => PARAMETERS.test(id) || VOLATILE_NUMBER.test(id))) return true;
+    if (departed.length === 0) return arrived.length > 0;
+    return (
+      numbersIn(departed).some((number) => taken.has(number)) ||
+      numbersIn(arrived).some((number) => givenUp.has(number))
+    );
+  };
+}
+
+function turnover({ before, after }: Family) {
+  const [earlier, later] = [new Set(idsOf(before)), new Set(idsOf(after))];
+  return {
+    departed: [...earlier].filter((id) => !later.has(id)),
+    arrived: [...later].filter((id) => !earlier.has(id)),
+  };
+}
+
+const numbersIn = (ids: string[]) => ids.flatMap((id) => id.match(NUMBERS) ?? []);

@@ -1,0 +1,73 @@
+import { environmentError } from '../../domain/errors.js';
+import { Hash, type Sha } from '../../domain/names.js';
+import { describeCheck, describeExit, notesOnTests } from '../../domain/ratchet.js';
+import { Receipt } from '../../domain/receipts.js';
+import { hasFailed, idsOf, listNames } from '../../domain/test-results.js';
+import { rerunAnyFailure } from './flakiness.js';
+import { wasNotFound } from './run-command.js';
+import type { Runner } from './runner.js';
+import type { CheckerParts } from './types.js';
+import { logTail } from './wording.js';
+
+const BASELINE_MARK = 'baseline-receipts';
+
+export const NO_TEST_COMMAND = 'No test command is configured or was detected, so no test was run.';
+
+/** Runs everything on the base, to find a broken environment before any token is bought. */
+export async function takeBaseline(
+  parts: CheckerParts,
+  run: Runner,
+  commit: Sha,
+  signal: AbortSignal,
+) {
+  const { workspace, store } = parts;
+  const blobs = store.blobs(workspace.featureId);
+  const tree = await workspace.git.treeOf(commit);
+  const { receipts, setupFailure } = await run({ tree, head: commit, signal }, rerunAnyFailure);
+  if (setupFailure !== undefined) {
+    const summary = `Setup fails on the base commit. Mend the machine or checks.setup.`;
+    throw environmentError(summary + logTail(setupFailure), await blobs.put(setupFailure));
+  }
+  const tested = receipts.map(({ receipt }) => receipt).filter(({ check }) => check === 'test');
+  for (const receipt of tested) {
+    const log = await blobs.text(receipt.log);
+    const obstacle = obstacleTo(receipt, log);
+    if (obstacle) {
+      throw environmentError(`${describeCheck(receipt)} ${obstacle}${logTail(log)}`, receipt.log);
+    }
+  }
+  const hashes = receipts.map(({ hash }) => hash);
+  await store.marks.set(workspace.featureId, BASELINE_MARK, JSON.stringify(hashes));
+  const notes = receipts.flatMap(({ receipt }) => [
+    ...oldFailures(receipt),
+    ...notesOnTests(receipt),
+  ]);
+  return { receipts: hashes, notes: tested.length > 0 ? notes : [...notes, NO_TEST_COMMAND] };
+}
+
+export async function baselineReceipts({ workspace, store }: CheckerParts): Promise<Receipt[]> {
+  const mark = await store.marks.get(workspace.featureId, BASELINE_MARK);
+  const hashes = Hash.array().parse(JSON.parse(mark ?? '[]'));
+  return Promise.all(hashes.map((hash) => store.blobs(workspace.featureId).json(hash, Receipt)));
+}
+
+function obstacleTo(receipt: Receipt, log: string): string | undefined {
+  if (receipt.exitCode === null) {
+    return 'ran out of time on the base commit. Raise checks.timeoutMinutes, or run fewer tests.';
+  }
+  if (receipt.report !== 'per-test' && wasNotFound(receipt.exitCode, log)) {
+    return 'cannot be found. Install it in checks.setup, or correct checks.test.';
+  }
+  if (receipt.report !== 'missing') return undefined;
+  return (
+    `${describeExit(receipt)} on the base commit and left no report of its tests. ` +
+    'Have it write one to $BREAKWATER_REPORT, or set checks.report to none.'
+  );
+}
+
+function oldFailures(receipt: Receipt): string[] {
+  const failing = idsOf(receipt.tests.filter(hasFailed));
+  if (failing.length > 0) return [`Failing on the base, and tolerated: ${listNames(failing)}.`];
+  if (receipt.exitCode === 0) return [];
+  return [`${describeCheck(receipt)} ${describeExit(receipt)} on the base, so it is advisory.`];
+}

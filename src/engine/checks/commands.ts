@@ -1,0 +1,26 @@
+import type { ChecksConfig, TestCommand } from '../../domain/config.js';
+import type { Sha } from '../../domain/names.js';
+import { CheckName } from '../../domain/receipts.js';
+import { sha256 } from '../../store/blobs.js';
+
+export type CheckCommand = TestCommand & { check: CheckName };
+
+/** The configured commands, in the order that they run. */
+export function commandsOf(checks: ChecksConfig): CheckCommand[] {
+  return CheckName.options.flatMap((check) => {
+    const configured = checks[check] ?? [];
+    const commands: TestCommand[] =
+      typeof configured === 'string' ? [{ run: configured }] : configured;
+    const fallback = check === 'test' ? checks.report : 'none';
+    return commands.map((command) => ({ ...command, check, report: command.report ?? fallback }));
+  });
+}
+
+/** Names all that decides a run's outcome. The tree and the setup command fix the setup key. */
+export function receiptKey(checks: ChecksConfig, command: CheckCommand, trees: Sha[]): string {
+  const { check, run, report, files } = command;
+  const env = Object.entries(checks.env).sort();
+  return sha256(
+    JSON.stringify([trees, check, run, report, files, checks.setup, checks.build, env]),
+  );
+}

@@ -1,0 +1,98 @@
+import {
+  type Proof,
+  requireCitations,
+  resolveCoverage,
+  weighEvidence,
+} from '../../domain/evidence.js';
+import type { Evidence } from '../../domain/plan.js';
+import type { CheckReport, Receipt } from '../../domain/receipts.js';
+import {
+  combine,
+  hasRun,
+  idsOf,
+  refuse,
+  remark,
+  testsOf,
+  type Verdict,
+} from '../../domain/test-results.js';
+import type { Change } from './changes.js';
+import { rerunEvidence } from './flakiness.js';
+import type { Runner } from './runner.js';
+import { inseparableTests } from './test-edits.js';
+import { testPathMatcher } from './test-paths.js';
+import type { CheckerParts, TaskJudgement } from './types.js';
+
+export type TaskEvidence = Verdict & Pick<CheckReport, 'evidence' | 'strength' | 'coverage'>;
+
+/** The candidate as the ratchet saw it. `tree` is formatted. */
+export type Candidate = TaskJudgement & {
+  receipts: Receipt[];
+  changes: Change[];
+  isSound: boolean;
+};
+
+export async function gatherEvidence(
+  parts: CheckerParts,
+  run: Runner,
+  candidate: Candidate,
+): Promise<TaskEvidence> {
+  const { task, work, receipts, changes, isSound } = candidate;
+  const tests = testsOf(receipts);
+  if (!receipts.some(({ report }) => report === 'per-test')) {
+    const fell =
+      'Evidence falls to review: with no per-test report, cited tests cannot be checked.';
+    const verdict = isSound && task.evidence !== 'review' ? remark(fell) : combine();
+    return { ...verdict, evidence: 'review', strength: 'none', coverage: [] };
+  }
+
+  const isSatisfied = task.evidence === 'new-test' && changes.length === 0;
+  const evidence: Evidence = isSatisfied ? 'passing-test' : task.evidence;
+  const { coverage, ...citations } = resolveCoverage(work.coverage, task.criteria, tests);
+  const verdict = combine(
+    isSatisfied ? remark('Nothing was changed: the task is claimed to be met already.') : {},
+    evidence === 'review' ? {} : requireCitations(work.coverage, task.criteria),
+    citations,
+  );
+  if (evidence === 'review' || !isSound || verdict.problems.length > 0) {
+    return { ...verdict, evidence, strength: 'none', coverage };
+  }
+
+  // With no criteria there is nothing to cite for, and any test may serve.
+  const cited = coverage.flatMap((covered) => covered.tests);
+  const passing = idsOf(tests.filter(({ status }) => status === 'passed'));
+  const proof =
+    evidence === 'new-test' && passing.length > 0
+      ? await tryOnOldCode(parts, run, candidate, cited.length > 0 ? [...new Set(cited)] : passing)
+      : requirePassingTest(receipts);
+  return { ...combine(verdict, proof), evidence, strength: proof.strength, coverage };
+}
+
+function requirePassingTest(receipts: Receipt[]): Proof {
+  const hasPassed = testsOf(receipts).some((test) => hasRun(test) && test.status === 'passed');
+  const text = 'The suite passed no tests, which is not a pass. Add a test that covers this task.';
+  return { ...(hasPassed ? combine() : refuse(text)), strength: 'none' };
+}
+
+async function tryOnOldCode(
+  { workspace: { git }, config }: CheckerParts,
+  run: Runner,
+  { start, tree, receipts, changes, signal }: Candidate,
+  cited: string[],
+): Promise<Proof> {
+  const isTestPath = testPathMatcher(config.checks);
+  const testFiles = changes.map(({ path }) => path).filter(isTestPath);
+  const overlaid = await git.overlay(await git.treeOf(start), tree, testFiles);
+  const request = { tree: overlaid, head: start, signal };
+  const overlay = await run({ ...request, only: ['test'] }, rerunEvidence(cited));
+  const citedIds = new Set(cited);
+  const inseparable = inseparableTests(
+    testsOf(receipts).filter(({ id }) => citedIds.has(id)),
+    changes.filter(({ path }) => !isTestPath(path)),
+  );
+  return weighEvidence({
+    cited,
+    candidate: receipts,
+    overlay: overlay.receipts.map(({ receipt }) => receipt),
+    inseparable: idsOf(inseparable),
+  });
+}

@@ -1,0 +1,64 @@
+import { posix } from 'node:path';
+import type { TestResult } from '../../domain/receipts.js';
+import type { Change } from './changes.js';
+import { parseJson } from './reports/result.js';
+
+const RUNNER_CONFIGURATION =
+  /^((vitest|vite|jest|ava|karma|playwright)\.(config|conf|workspace|setup)\.|\.(mocharc|taprc|nycrc|c8rc)|(mocha\.opts|conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|nextest\.toml|breakwater\.ya?ml)$)/i;
+const RUNNER_KEYS = ['jest', 'mocha', 'ava', 'tap', 'nyc', 'c8'];
+const RUNNER_SECTION = /^\[(tool[.:]pytest|\[test\]|lib\])/;
+const SECTIONED_MANIFESTS = ['pyproject.toml', 'setup.cfg', 'Cargo.toml'];
+const RUST_TESTS_START = /^\s*#\[(cfg\(test\)|(\w+::)?test)\]/m;
+const RUST_DOC_LINE = /^\s*\/\/[/!].*$/gm;
+
+/** Existing tests and snapshots that are edited or deleted, and any change to how tests are run. */
+export function editedTestFiles(
+  changes: Change[],
+  isTestPath: (path: string) => boolean,
+): string[] {
+  const isEdit = (change: Change) =>
+    (change.status !== 'added' && isTestPath(change.path)) ||
+    changesRunner(change) ||
+    (change.status !== 'added' && changesInlineTests(change));
+  return changes.filter(isEdit).map(({ path }) => path);
+}
+
+function changesRunner({ path, before, after }: Change): boolean {
+  const name = posix.basename(path);
+  if (name === 'package.json') return runnerSettings(before) !== runnerSettings(after);
+  if (SECTIONED_MANIFESTS.includes(name)) return runnerSections(before) !== runnerSections(after);
+  return RUNNER_CONFIGURATION.test(name);
+}
+
+function runnerSettings(text: string): string {
+  const manifest: Record<string, unknown> = Object(parseJson(text));
+  const scripts = Object.entries(Object(manifest.scripts));
+  const checks = scripts.filter(([name]) => /test|lint|check|types/.test(name));
+  return JSON.stringify([checks, RUNNER_KEYS.map((key) => manifest[key])]);
+}
+
+function runnerSections(text: string): string {
+  const sections = text.split(/^(?=\[)/m).filter((section) => RUNNER_SECTION.test(section));
+  return sections.map((section) => section.trim()).join('\n');
+}
+
+/** Rust keeps unit tests at the foot of the file that they test, and examples in its comments. */
+function inlineTests(source: string): string {
+  const start = source.search(RUST_TESTS_START);
+  const comments = (source.match(RUST_DOC_LINE) ?? []).join('\n');
+  const examples = comments.split('```').filter((_, index) => index % 2 === 1);
+  return [...examples, start === -1 ? '' : source.slice(start)].join('');
+}
+
+function changesInlineTests({ path, before, after }: Change): boolean {
+  const earlier = path.endsWith('.rs') ? inlineTests(before) : '';
+  return earlier !== '' && earlier !== inlineTests(after);
+}
+
+/** The cited tests that were edited inside a source file, where no overlay can carry the edit. */
+export function inseparableTests(cited: TestResult[], sources: Change[]): TestResult[] {
+  const edited = sources.filter(changesInlineTests);
+  const isIn = ({ name }: TestResult, { path, after }: Change) =>
+    name.startsWith(`${path} -`) || inlineTests(after).includes(`fn ${name.split('::').at(-1)}(`);
+  return cited.filter((test) => edited.some((change) => isIn(test, change)));
+}
