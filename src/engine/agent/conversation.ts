@@ -1,0 +1,166 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import type { Sha } from '../../domain/names.js';
+import type { Exchange } from '../context/compaction.js';
+import type { ConversationFacts } from '../context/window.js';
+import type { AgentResult, Entry, Opening, Prompt, Reply, Restart, ToolResult } from './entries.js';
+import { MessageList } from './messages.js';
+import { callsIn, textIn, usableContent } from './replies.js';
+
+const READING_TOOLS = ['read_file', 'search'];
+
+/** What belongs to one message list, and starts afresh with a compaction or a cut. */
+function newStretch(history = '') {
+  return {
+    history,
+    exchanges: [] as Exchange[],
+    repeats: new Map<string, number>(),
+    wasWarned: false,
+    isFlushed: false,
+    isTooLong: false,
+  };
+}
+
+/** Where an invocation stands: its journal, folded. Only `apply` changes it. */
+export class Conversation {
+  messages: MessageList;
+  stretch = newStretch();
+  readonly openingTree: Sha;
+  tree: Sha;
+  readonly outputs: Map<string, ToolResult>;
+  readonly notes: string[];
+  readonly guidance: string[];
+  readonly answered: string[] = [];
+  steeredUpTo: number;
+  lastChecked?: { tree: Sha; verdict: string };
+
+  steps = 0;
+  workMs = 0;
+  lastReply?: Reply;
+  openCalls: Anthropic.ToolUseBlock[] = [];
+  /** Replies in a row that called no tool, and whether the last of them awaits its nudge. */
+  idleReplies = 0;
+  needsNudge = false;
+  truncations = 0;
+  /** How often the latest call has been made, with the same result on the same tree. */
+  repetitions = 0;
+  /** Since the files last changed or a sub-agent was asked. */
+  readsSinceChange = 0;
+
+  restarts = 0;
+  fruitlessRestarts = 0;
+  private progressAtRestart: string;
+  outage = { count: 0, waitedMs: 0 };
+  ending?: AgentResult<unknown>;
+  outcome?: AgentResult<unknown>;
+
+  /** A chained opening takes over the messages of `previous`. */
+  constructor(opening: Opening, previous?: Conversation) {
+    const chainedFrom = opening.chainedFrom === undefined ? undefined : previous;
+    const preamble = opening.preamble ?? chainedFrom?.messages.preamble;
+    if (!preamble) throw new Error(`The conversation ${opening.chainedFrom} is not in the store.`);
+    this.messages = chainedFrom?.messages ?? new MessageList(preamble, []);
+    for (const block of opening.blocks) this.messages.addText(block);
+    this.stretch.exchanges = chainedFrom?.stretch.exchanges ?? [];
+    this.outputs = chainedFrom?.outputs ?? new Map();
+    this.openingTree = opening.tree;
+    this.tree = opening.tree;
+    this.notes = [...opening.notes];
+    this.guidance = [...opening.guidance];
+    this.steeredUpTo = opening.steeredUpTo;
+    this.progressAtRestart = this.progress;
+  }
+
+  get knownTokens(): number | null {
+    return this.messages.isSizeKnown ? this.messages.tokens : null;
+  }
+
+  get hasProgressedSinceRestart(): boolean {
+    return this.progress !== this.progressAtRestart;
+  }
+
+  private get progress(): string {
+    return `${this.tree}/${this.notes.length}`;
+  }
+
+  factsFor(model: string): ConversationFacts {
+    return {
+      tokens: this.knownTokens,
+      wasCompacted: this.restarts > 0,
+      isSameModel: (this.lastReply?.model ?? model) === model,
+      hasBrokenDown: this.outcome?.kind === 'failed',
+    };
+  }
+
+  apply(entry: Entry): void {
+    if (entry.kind === 'reply') this.applyReply(entry);
+    if (entry.kind === 'result') this.applyResult(entry);
+    if (entry.kind === 'prompt') this.applyPrompt(entry);
+    if (entry.kind === 'restart') this.applyRestart(entry);
+    if (entry.kind === 'flush') this.stretch.isFlushed = true;
+    if (entry.kind === 'too-long') this.stretch.isTooLong = true;
+    if (entry.kind === 'thinking-dropped') this.messages.dropThinking();
+    if (entry.kind === 'outcome') this.outcome = entry.result;
+    if (entry.kind === 'outage') {
+      const waitedMs = entry.isGivenUp ? 0 : this.outage.waitedMs + entry.waitMs;
+      this.outage = { count: entry.isGivenUp ? 0 : this.outage.count + 1, waitedMs };
+    }
+  }
+
+  private applyReply(reply: Reply): void {
+    const content = usableContent(reply);
+    this.messages.addReply(content, reply.usage);
+    this.openCalls = callsIn(content);
+    const calls = this.openCalls.map(({ name, input }) => ({ name, input }));
+    if (content.length > 0) this.stretch.exchanges.push({ said: textIn(content), calls });
+    this.lastReply = reply;
+    this.steps += 1;
+    this.workMs += reply.ms;
+    this.outage = { count: 0, waitedMs: 0 };
+    this.needsNudge = calls.length === 0;
+    this.idleReplies = this.needsNudge ? this.idleReplies + 1 : 0;
+    this.repetitions = 0;
+    if (reply.stopReason === 'max_tokens') this.truncations += 1;
+    if (reply.stopReason === 'model_context_window_exceeded') this.stretch.isTooLong = true;
+  }
+
+  private applyResult(result: ToolResult): void {
+    this.messages.addResult(result.callId, result.text, result.isError);
+    const call = this.stretch.exchanges.at(-1)?.calls.at(-this.openCalls.length);
+    if (call) call.result = { id: result.outputId, text: result.text };
+    this.openCalls = this.openCalls.slice(1);
+    this.outputs.set(result.outputId, result);
+    this.workMs += result.ms;
+    this.tree = result.tree ?? this.tree;
+    if (READING_TOOLS.includes(result.tool)) this.readsSinceChange += 1;
+    if (result.tree || result.tool === 'delegate') this.readsSinceChange = 0;
+    this.ending ??= result.ending;
+    if (result.note) this.notes.push(result.note);
+    if (result.answered) this.answered.push(result.answered);
+    if (result.checked) this.lastChecked = { tree: this.tree, verdict: result.checked };
+
+    const repeats = (this.stretch.repeats.get(result.signature) ?? 0) + 1;
+    this.stretch.repeats.set(result.signature, repeats);
+    this.repetitions = Math.max(this.repetitions, repeats);
+  }
+
+  private applyPrompt(prompt: Prompt): void {
+    this.messages.addText(prompt.text);
+    if (prompt.cause === 'budget') this.stretch.wasWarned = true;
+    if (prompt.cause === 'nudge') {
+      this.needsNudge = false;
+      this.repetitions = 0;
+    }
+    if (prompt.cause === 'guidance') {
+      this.guidance.push(...prompt.guidance);
+      this.steeredUpTo = prompt.steeredUpTo;
+    }
+  }
+
+  private applyRestart({ blocks, history }: Restart): void {
+    this.messages = new MessageList(this.messages.preamble, blocks);
+    this.stretch = newStretch(blocks[0]?.slice(history.start, history.start + history.length));
+    this.restarts += 1;
+    this.fruitlessRestarts = this.hasProgressedSinceRestart ? 0 : this.fruitlessRestarts + 1;
+    this.progressAtRestart = this.progress;
+  }
+}

@@ -1,0 +1,88 @@
+import type { ChecksConfig } from '../../../domain/config.js';
+import type { Handoff, HandoffNote } from '../../../domain/handoff.js';
+import type { Plan, Task } from '../../../domain/plan.js';
+import { normalisePath } from '../../../domain/plan-problems.js';
+import { CheckName } from '../../../domain/receipts.js';
+import { bullets, paragraphs, section } from '../prompts.js';
+
+/** The latest of each list. A file that every wave edits would otherwise grow the opening. */
+const CARRIED_MAX_ITEMS = 12;
+
+export function describeTask(task: Task): string {
+  const criteria = task.criteria.map(({ id, text }) => `${id}: ${text}`);
+  return section(
+    `Task ${task.id}: ${task.title}`,
+    paragraphs(
+      task.objective,
+      criteria.length > 0 ? `Criteria:\n${bullets(criteria)}` : '',
+      task.files.length > 0 ? `Expected files: ${task.files.join(', ')}` : '',
+      `Evidence: ${task.evidence}`,
+    ),
+  );
+}
+
+function checkCommands(checks: ChecksConfig): { name: CheckName; command: string }[] {
+  return CheckName.options.flatMap((name) => {
+    const given = checks[name] ?? [];
+    const commands = typeof given === 'string' ? [given] : given.map((suite) => suite.run);
+    return commands.map((command) => ({ name, command }));
+  });
+}
+
+export function describeChecks(checks: ChecksConfig): string {
+  const lines = checkCommands(checks).map(({ name, command }) => `${name}: ${command}`);
+  return section("The repository's checks", bullets(lines) || 'None is configured.');
+}
+
+/** Where the feature stands, with only the contracts and notes that touch these tasks. */
+export function describeStanding(wave: number, handoff: Handoff, tasks: Task[], plan?: Plan) {
+  const files = new Set(tasks.flatMap((task) => task.files.map(normalisePath)));
+  const criteria = new Set(tasks.flatMap((task) => task.criteria.map(({ id }) => id)));
+  const neighbours = (plan?.tasks ?? []).filter((task) =>
+    task.files.some((file) => files.has(normalisePath(file))),
+  );
+  const related = new Set([
+    ...neighbours.map(({ id }) => id),
+    ...tasks.flatMap((task) => task.dependsOn),
+  ]);
+  const namesAFile = (ref: string) => [...files].some((file) => ref.includes(file));
+
+  const contracts = handoff.contracts
+    .filter(
+      (one) => related.has(one.task) || criteria.has(one.criterion) || one.tests.some(namesAFile),
+    )
+    .map(
+      ({ criterion, text, tests }) =>
+        `${criterion}: ${text} (tests: ${tests.join('; ') || 'none'})`,
+    );
+  const touching = (notes: HandoffNote[]) =>
+    notes
+      .filter(({ task, anchor }) => related.has(task) || namesAFile(anchor.ref))
+      .map(({ text, task, anchor }) => `${text} (${task}, ${anchor.kind} ${anchor.ref})`);
+  return paragraphs(
+    section(
+      `Wave ${wave}`,
+      `The last verified commit is ${handoff.head}. The artifact STATE.md has the state of the whole feature.`,
+    ),
+    latest('Contracts that must keep holding', contracts),
+    latest("Decisions of earlier tasks, in their agents' words", touching(handoff.decisions)),
+    latest("Known defects nearby, in their agents' words", touching(handoff.pendingFixes)),
+  );
+}
+
+function latest(title: string, items: string[]): string {
+  const older = items.length - CARRIED_MAX_ITEMS;
+  const rest = older > 0 ? [`… and ${older} older ones, in the artifact "handoff"`] : [];
+  return section(title, bullets([...items.slice(-CARRIED_MAX_ITEMS), ...rest]));
+}
+
+/** The documents of a role that works within a wave. */
+export function waveArtifacts(brief: {
+  spec: string;
+  handoff: Handoff;
+  artifacts: Record<string, string>;
+}): Record<string, string> {
+  const { contracts, decisions, pendingFixes, processGaps } = brief.handoff;
+  const handoff = JSON.stringify({ contracts, decisions, pendingFixes, processGaps }, null, 1);
+  return { spec: brief.spec, handoff, ...brief.artifacts };
+}

@@ -1,0 +1,69 @@
+import type { Handoff } from '../../../domain/handoff.js';
+import type { Sha } from '../../../domain/names.js';
+import type { Plan, Task } from '../../../domain/plan.js';
+import { fitEnds } from '../../context/fit.js';
+import { windowFor } from '../../context/window.js';
+import { bullets, paragraphs, prompt, section } from '../prompts.js';
+import { runChecksTool } from '../tools/run-checks.js';
+import { giveUpTool } from '../tools/submit.js';
+import { submitWorkTool } from '../tools/submit-work.js';
+import { editFileTool, revertFileTool, writeFileTool } from '../tools/write.js';
+import type { Assignment, Brief, Scope } from '../types.js';
+import { COMMON_TOOLS } from './explore.js';
+import { describeChecks, describeStanding, describeTask, waveArtifacts } from './facts.js';
+import { taskMaterial, waveBackground } from './material.js';
+
+const REFERENCES = ['reference/evidence', 'reference/anchors'];
+
+export type ImplementBrief = Brief & {
+  task: Task;
+  wave: number;
+  handoff: Handoff;
+  spec: string;
+  plan: Plan;
+  artifacts: Record<string, string>;
+  start: Sha;
+  /** The work so far, or the tree of `start`. */
+  tree: Sha;
+  /** Why the last attempt failed, conflicts to resolve, a person's guidance. */
+  findings: string[];
+  /** The invocation of the last attempt. */
+  previous?: string;
+};
+
+export function implementAssignment(scope: Scope, brief: ImplementBrief): Assignment {
+  const { invocation, tier, task, wave, handoff, spec, plan, start, tree, previous } = brief;
+  const findings = bullets(brief.findings);
+  const { openingTokens } = windowFor(tier, scope.config.context);
+  const ofTheWave = plan.tasks.filter(({ id }) =>
+    handoff.next.tasks.some((next) => next.id === id),
+  );
+  const editing = [writeFileTool, editFileTool, revertFileTool, runChecksTool];
+  return {
+    invocation,
+    tier,
+    subject: task.id,
+    role: 'implement',
+    input: { task, start, tree, findings, previous },
+    head: start,
+    tree,
+    previous,
+    tools: [...COMMON_TOOLS, ...editing, giveUpTool, submitWorkTool(task)],
+    submitWith: 'submit_work',
+    artifacts: {
+      ...waveArtifacts(brief),
+      ...(findings && { findings }),
+      ...Object.fromEntries(REFERENCES.map((name) => [name, prompt(name)])),
+    },
+    guidance: handoff.guidance.map(({ text }) => text),
+    background: (maxTokens) =>
+      waveBackground(scope, { commit: handoff.head, spec, tasks: ofTheWave }, maxTokens),
+    material: (maxTokens, background) => taskMaterial(scope, brief, { maxTokens, background }),
+    facts: paragraphs(
+      describeStanding(wave, handoff, [task], plan),
+      describeChecks(scope.config.checks),
+      describeTask(task),
+      section('Findings to address', fitEnds(findings, openingTokens / 2)),
+    ),
+  };
+}

@@ -1,0 +1,111 @@
+import type { Sha } from '../../../domain/names.js';
+import type { Task } from '../../../domain/plan.js';
+import { readSpec, specSlice } from '../../../domain/spec.js';
+import { plural } from '../../../domain/text.js';
+import { fitStart } from '../../context/fit.js';
+import { buildPack } from '../../context/pack.js';
+import { treeSource } from '../../context/packs/source.js';
+import { estimateTokens } from '../../context/tokens.js';
+import { bullets, paragraphs, tagged } from '../prompts.js';
+import { offLimits } from '../tools/paths.js';
+import type { Scope } from '../types.js';
+
+const INSTRUCTION_FILES = ['AGENTS.md', 'CLAUDE.md'];
+/** With less room than this, a quotation would be all frame and no content. */
+const MATERIAL_MIN_TOKENS = 200;
+const OVERVIEW_MAX_TOKENS = 4000;
+const INSTRUCTIONS_MAX_SHARE = 0.4;
+const OWN_SECTIONS_MAX_SHARE = 0.4;
+const READ_THE_SPEC = 'Read the artifact "spec".';
+
+/** What the repository tells agents about itself. */
+export async function repositoryInstructions(scope: Scope, commit: Sha, maxTokens: number) {
+  const source = treeSource(scope.workspace.git, commit);
+  const isOffLimits = offLimits(scope.config);
+  for (const name of INSTRUCTION_FILES) {
+    const path = await source.resolve?.(name);
+    const bytes = path && !isOffLimits(path) ? await source.read(path) : undefined;
+    if (!bytes) continue;
+    const text = await scope.redactor.redact(new TextDecoder().decode(bytes).trim(), path);
+    return tagged('repository_instructions', fitStart(text, maxTokens, `Read ${name}.`));
+  }
+  return '';
+}
+
+/** The same bytes for every task of a wave. */
+export async function waveBackground(
+  scope: Scope,
+  { commit, spec, tasks }: { commit: Sha; spec: string; tasks: Task[] },
+  maxTokens: number,
+): Promise<string> {
+  const instructionsTokens = maxTokens * INSTRUCTIONS_MAX_SHARE;
+  const instructions = await repositoryInstructions(scope, commit, instructionsTokens);
+  const slice = paragraphs(...(await sectionsFor(scope, spec, tasks)));
+  const roomTokens = maxTokens - estimateTokens(instructions);
+  return paragraphs(
+    instructions,
+    tagged('spec_excerpt', fitStart(slice, roomTokens, READ_THE_SPEC)),
+  );
+}
+
+async function sectionsFor({ redactor }: Scope, spec: string, tasks: Task[]): Promise<string[]> {
+  const sections = specSlice(readSpec(spec), tasks);
+  return Promise.all(sections.map(({ text }) => redactor.redact(text)));
+}
+
+/** The task's files, after any of its spec sections for which the background had no room. */
+export async function taskMaterial(
+  scope: Scope,
+  { task, spec, start, tree }: { task: Task; spec: string; start: Sha; tree: Sha },
+  { maxTokens, background }: { maxTokens: number; background: string },
+): Promise<string> {
+  if (maxTokens < MATERIAL_MIN_TOKENS) return '';
+  const sections = await sectionsFor(scope, spec, [task]);
+  const missing = paragraphs(...sections.filter((text) => !background.includes(text)));
+  const excerptTokens = maxTokens * OWN_SECTIONS_MAX_SHARE;
+  const excerpt = tagged('spec_excerpt', fitStart(missing, excerptTokens, READ_THE_SPEC));
+  const request = { paths: task.files, goal: task.title, commit: start, tree };
+  return paragraphs(excerpt, await pack(scope, request, maxTokens - estimateTokens(excerpt)));
+}
+
+/** A short tree and the manifests, for a role that has yet to find its way. */
+export function repositoryOverview(scope: Scope, commit: Sha, maxTokens: number, tree = commit) {
+  const request = { paths: [], goal: 'An overview of the repository', commit, tree };
+  return pack(scope, request, Math.min(maxTokens, OVERVIEW_MAX_TOKENS));
+}
+
+async function pack(
+  { workspace, config, redactor }: Scope,
+  { commit, tree, ...request }: { paths: string[]; goal: string; commit: Sha; tree: Sha },
+  maxTokens: number,
+): Promise<string> {
+  if (maxTokens < MATERIAL_MIN_TOKENS) return '';
+  const source = treeSource(workspace.git, commit, tree);
+  const rules = { hide: config.context.hide, validation: [], redactor };
+  const { markdown } = await buildPack({ ...request, ...rules, source, maxTokens });
+  return tagged('context_pack', fitStart(markdown.trim(), maxTokens, 'Use read_file.'));
+}
+
+/** A diff that names secret and hidden files, and does not show them. */
+export async function visibleDiff({ workspace, config }: Scope, from: Sha, to: Sha) {
+  const { git } = workspace;
+  const changed = await git.changedFiles(from, to);
+  const isOffLimits = offLimits(config);
+  const withheld = changed.filter(({ path }) => isOffLimits(path));
+  if (withheld.length === 0) return (await git.diff(from, to)) || 'No file is changed.';
+  const paths = withheld.map(({ path }) => path);
+  const visible = await git.overlay(await git.treeOf(to), await git.treeOf(from), paths);
+  const names = bullets(withheld.map(({ path, status }) => `${path} (${status})`));
+  const notice = `Also changed, and not shown: ${plural(paths.length, 'secret or hidden file')}.`;
+  return paragraphs(`${notice}\n${names}`, await git.diff(from, visible));
+}
+
+export async function quoteDiff(
+  { redactor }: Scope,
+  name: string,
+  diff: string,
+  maxTokens: number,
+) {
+  const redacted = await redactor.redact(diff);
+  return tagged(name, fitStart(redacted, maxTokens, `Read the rest in the artifact "${name}".`));
+}

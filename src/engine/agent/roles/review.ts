@@ -1,0 +1,108 @@
+import type { Handoff } from '../../../domain/handoff.js';
+import type { Sha } from '../../../domain/names.js';
+import type { Task } from '../../../domain/plan.js';
+import type { CheckReport } from '../../../domain/receipts.js';
+import { describeFinding, type Review, type Work } from '../../../domain/submissions.js';
+import { estimateTokens } from '../../context/tokens.js';
+import { bullets, paragraphs, section } from '../prompts.js';
+import { giveUpTool, submitReviewTool } from '../tools/submit.js';
+import type { Assignment, Brief, Scope } from '../types.js';
+import { COMMON_TOOLS } from './explore.js';
+import { describeStanding, describeTask, waveArtifacts } from './facts.js';
+import { quoteDiff, visibleDiff, waveBackground } from './material.js';
+
+export type ReviewBrief = Brief & {
+  /** A task's id, or `wave-N` for the review of how a wave's tasks fit. */
+  subject: string;
+  tasks: Task[];
+  wave: number;
+  handoff: Handoff;
+  spec: string;
+  artifacts: Record<string, string>;
+  start: Sha;
+  commit: Sha;
+  works: Work[];
+  report: CheckReport;
+  earlier?: { review: Review; commit: Sha };
+};
+
+const STRENGTH: Record<CheckReport['strength'], string> = {
+  strong: 'a cited test fails an assertion on the old code',
+  weak: 'on the old code the cited tests merely fail to load, so judge whether they test anything',
+  none: 'no test was shown to fail on the old code',
+};
+
+const WAVE_REVIEW =
+  'These tasks were each approved alone and are now merged. Judge only how they fit together: names, formats and assumptions that disagree, and work done twice.';
+
+export async function reviewAssignment(scope: Scope, brief: ReviewBrief): Promise<Assignment> {
+  const { invocation, tier, subject, tasks, wave, handoff, spec, start, commit, earlier } = brief;
+  await scope.workspace.git.ensure(commit);
+  const diff = await visibleDiff(scope, start, commit);
+  const since = earlier && (await visibleDiff(scope, earlier.commit, commit));
+  return {
+    invocation,
+    tier,
+    subject,
+    role: 'review',
+    input: { start, commit, earlier: earlier?.commit },
+    head: commit,
+    tools: [...COMMON_TOOLS, giveUpTool, submitReviewTool],
+    submitWith: 'submit_review',
+    artifacts: { ...waveArtifacts(brief), diff, ...(since && { 'diff-since-review': since }) },
+    guidance: handoff.guidance.map(({ text }) => text),
+    background: (maxTokens) =>
+      waveBackground(scope, { commit: handoff.head, spec, tasks }, maxTokens),
+    async material(maxTokens) {
+      const changedSince = since
+        ? await quoteDiff(scope, 'diff-since-review', since, maxTokens / 2)
+        : '';
+      const whole = await quoteDiff(scope, 'diff', diff, maxTokens - estimateTokens(changedSince));
+      return paragraphs(whole, changedSince);
+    },
+    facts: paragraphs(
+      describeStanding(wave, handoff, tasks),
+      ...tasks.map(describeTask),
+      tasks.some(({ id }) => id === subject) ? '' : WAVE_REVIEW,
+      section('The change', `From commit ${start} to ${commit}. The artifact "diff" has it whole.`),
+      section('What the implementers claim, unverified', bullets(brief.works.flatMap(claimsOf))),
+      describeReport(brief.report),
+      earlier ? describeEarlier(earlier.review) : '',
+    ),
+  };
+}
+
+function claimsOf({ summary, decisions }: Work): string[] {
+  return [summary, ...decisions.map(({ text }) => `Decision: ${text}`)];
+}
+
+function describeReport(report: CheckReport): string {
+  const { evidence, strength, coverage, changedTests, editedTestFiles, notes, problems } = report;
+  const cited = coverage.map(({ criterion, tests }) => `${criterion}: ${tests.join('; ')}`);
+  const declared = changedTests.map(
+    (change) => `${change.old} → ${change.new ?? 'removed'}: ${change.reason}`,
+  );
+  return paragraphs(
+    section(
+      "What the service's own checks found",
+      bullets([
+        `Evidence: ${evidence}, ${strength} (${STRENGTH[strength]})`,
+        ...problems,
+        ...notes,
+      ]),
+    ),
+    section('Tests cited for each criterion', bullets(cited)),
+    section('Tests declared as changed: judge each reason', bullets(declared)),
+    section('Existing tests, snapshots or runner configuration edited', bullets(editedTestFiles)),
+  );
+}
+
+function describeEarlier({ findings }: Review): string {
+  return section(
+    'This is a second review. The open findings',
+    paragraphs(
+      bullets(findings.map(describeFinding)) || 'None.',
+      'The artifact "diff-since-review" has what changed since.',
+    ),
+  );
+}

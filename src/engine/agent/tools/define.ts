@@ -1,0 +1,34 @@
+import { z } from 'zod';
+import { InputError } from '../../../domain/errors.js';
+import { toolDescription } from '../prompts.js';
+import type { Run, Tool, ToolOutput } from '../types.js';
+
+/** Zod writes these for every integer. They cost tokens and tell a model nothing. */
+const IMPLICIT_BOUNDS: unknown[] = [Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER];
+
+export function defineTool<Input>(
+  name: string,
+  schema: z.ZodType<Input>,
+  perform: (input: Input, run: Run) => Promise<ToolOutput> | ToolOutput,
+): Tool {
+  return {
+    name,
+    definition: () => ({ name, description: toolDescription(name), input_schema: toJson(schema) }),
+    async run(input, run) {
+      const parsed = schema.safeParse(input);
+      if (parsed.success) return perform(parsed.data, run);
+      throw new InputError(
+        `The input does not fit ${name}. Correct it and call again.\n${z.prettifyError(parsed.error)}`,
+      );
+    },
+  };
+}
+
+function toJson(schema: z.ZodType) {
+  const isNoise = (key: string, value: unknown) =>
+    key === '$schema' || key === 'minLength' || IMPLICIT_BOUNDS.includes(value);
+  const json = JSON.stringify(z.toJSONSchema(schema, { io: 'input' }), (key, value) =>
+    isNoise(key, value) ? undefined : value,
+  );
+  return { ...JSON.parse(json), type: 'object' as const };
+}

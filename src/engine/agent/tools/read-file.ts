@@ -1,0 +1,54 @@
+import { readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { InputError } from '../../../domain/errors.js';
+import { clip, plural } from '../../../domain/text.js';
+import type { Run } from '../types.js';
+import { defineTool } from './define.js';
+import { isBinary, noSuchFile, onPath, readBytes, statOf } from './files.js';
+import { leadingLines } from './pages.js';
+import { locate, offLimits, Path, type Place } from './paths.js';
+
+const LINE_MAX_CHARS = 2000;
+const PAGE_MAX_LINES = 2000;
+
+const Input = z.strictObject({
+  path: Path,
+  offset: z.int().nonnegative().optional(),
+  limit: z.int().positive().optional(),
+});
+
+export const readFileTool = defineTool('read_file', Input, async (input, run) => {
+  const place = locate(run, input.path);
+  if ((await statOf(place))?.isDirectory()) return { text: await listDirectory(run, place) };
+  const bytes = await readBytes(place);
+  if (!bytes) throw await noSuchFile(run, place);
+  if (isBinary(bytes)) return { text: `${place.path} is binary: ${plural(bytes.length, 'byte')}.` };
+  const text = await run.redactor.redact(new TextDecoder().decode(bytes), place.path);
+  return { text: page(text, input, run.window.outputChars), isRedacted: true };
+});
+
+function page(text: string, { offset, limit }: z.infer<typeof Input>, maxChars: number): string {
+  if (text === '') return 'The file is empty.';
+  const lines = text.replace(/\r?\n$/, '').split(/\r?\n/);
+  const first = offset || 1;
+  if (first > lines.length) {
+    throw new InputError(`The file has ${plural(lines.length, 'line')}. Give a smaller offset.`);
+  }
+  const numbered = lines
+    .slice(first - 1, first - 1 + Math.min(limit ?? PAGE_MAX_LINES, PAGE_MAX_LINES))
+    .map((line, index) => `${first + index}\t${clip(line, LINE_MAX_CHARS)}`);
+  const shown = leadingLines(numbered, maxChars);
+  const next = first + shown.length;
+  const footer = `[The file has ${lines.length} lines. Go on with offset ${next}.]`;
+  return (next > lines.length ? shown : [...shown, footer]).join('\n');
+}
+
+async function listDirectory({ config }: Run, place: Place): Promise<string> {
+  const isOffLimits = offLimits(config);
+  const entries = await onPath(place, () => readdir(place.absolute, { withFileTypes: true }));
+  const names = entries
+    .filter(({ name }) => name !== '.git' && !isOffLimits(join(place.path, name)))
+    .map((entry) => (entry.isDirectory() ? `${entry.name}/` : entry.name));
+  return names.sort().join('\n') || 'The directory is empty.';
+}

@@ -1,0 +1,123 @@
+import { z } from 'zod';
+import { CheckName, type Receipt, type TestResult } from '../../../domain/receipts.js';
+import { clip, firstLine, plural } from '../../../domain/text.js';
+import type { CheckRun } from '../../checks/types.js';
+import { paragraphs, section } from '../prompts.js';
+import type { Run } from '../types.js';
+import { defineTool } from './define.js';
+import { listRecords } from './records.js';
+
+const LISTED_TESTS_MAX = 50;
+const MESSAGE_MAX_CHARS = 200;
+
+const Input = z.strictObject({
+  only: z.union([z.array(CheckName), CheckName.transform((name) => [name])]).optional(),
+});
+
+export const runChecksTool = defineTool('run_checks', Input, async ({ only }, run) => {
+  const checked = await checkWork(run, only?.length ? only : undefined);
+  if (checked.setupFailure !== undefined) {
+    const status = 'Setup failed on your files, so no check ran.';
+    return { text: checked.setupFailure, command: { line: 'setup', exitCode: 1, status } };
+  }
+  const receipts = checked.receipts.map(({ receipt }) => receipt);
+  if (receipts.length === 0) return { text: 'No such check is configured.' };
+
+  const isFormatted = run.assignment.role === 'implement' && checked.tree !== run.conversation.tree;
+  if (isFormatted) await run.slot.checkout(checked.tree);
+  const verdicts = receipts.map(verdictOf);
+  const summary = paragraphs(
+    verdicts.join('\n'),
+    isFormatted ? 'The formatter changed your files. Read them again before you edit.' : '',
+    await describeTests(run, testsOf(checked)),
+  );
+  return {
+    ...(await withLogs(run, summary, receipts)),
+    tree: isFormatted ? checked.tree : undefined,
+    effects: { checked: verdicts.join('; ') },
+  };
+});
+
+export function checkWork(run: Run, only?: CheckName[]): Promise<CheckRun> {
+  const { checker, conversation, assignment, signal } = run;
+  return checker.run({ tree: conversation.tree, head: assignment.head, only, signal });
+}
+
+export function testsOf({ receipts }: CheckRun): TestResult[] {
+  return receipts.flatMap(({ receipt }) => receipt.tests);
+}
+
+/** The tests of the commit that the work started from, whose receipt is known as a rule. */
+export async function testsAtStart(run: Run): Promise<TestResult[]> {
+  const { checker, workspace, assignment, signal } = run;
+  const { head } = assignment;
+  const tree = await workspace.git.treeOf(head);
+  return testsOf(await checker.run({ tree, head, only: ['test'], signal }));
+}
+
+export function idsOf(tests: TestResult[], status?: TestResult['status']): Set<string> {
+  return new Set(tests.filter((test) => !status || test.status === status).map(({ id }) => id));
+}
+
+function verdictOf({ check, exitCode, report, tests }: Receipt): string {
+  if (exitCode === null) return `${check}: stopped for taking too long`;
+  const verdict = `${check}: exit code ${exitCode}`;
+  if (check !== 'test') return verdict;
+  if (report === 'coarse') return `${verdict}, with no report of single tests`;
+  if (report === 'missing') return `${verdict}, but no report was written, which is not a pass`;
+  if (tests.length === 0) return `${verdict}, but no test ran, which is not a pass`;
+  const count = (status: string) => tests.filter((test) => test.status === status).length;
+  return `${verdict}, ${count('passed')} passed, ${count('failed')} failed, ${count('skipped')} skipped`;
+}
+
+async function describeTests(run: Run, tests: TestResult[]): Promise<string> {
+  if (tests.length === 0) return '';
+  const before = await testsAtStart(run);
+  const [known, failedBefore] = [idsOf(before), idsOf(before, 'failed')];
+  const failing = tests.filter(({ status }) => status === 'failed');
+  const present = new Set([...idsOf(tests, 'passed'), ...idsOf(failing)]);
+  const lost = before.filter(({ id, status }) => status === 'passed' && !present.has(id));
+  const list = (title: string, listed: TestResult[]) => listTests(run, title, listed);
+  return paragraphs(
+    list(
+      'Failing',
+      failing.filter(({ id }) => !failedBefore.has(id)),
+    ),
+    list(
+      'New',
+      tests.filter(({ id }) => !known.has(id)),
+    ),
+    list('Passed before you started, and now missing or skipped', lost),
+    list(
+      'Failing before you started too, which is tolerated',
+      failing.filter(({ id }) => failedBefore.has(id)),
+    ),
+  );
+}
+
+function listTests({ config }: Run, title: string, tests: TestResult[]): string {
+  if (tests.length === 0) return '';
+  const rows = tests.map(({ id, status, message = '' }) => ({
+    id,
+    status,
+    message: clip(firstLine(message), MESSAGE_MAX_CHARS),
+  }));
+  const list = listRecords(rows, config, {
+    max: LISTED_TESTS_MAX,
+    line: ({ id, status, message }) => `${id} (${message ? `${status}: ${message}` : status})`,
+  });
+  return section(`${title}: ${plural(tests.length, 'test')}`, list);
+}
+
+/** The logs of the checks that failed are the output, to be masked like any command's. */
+async function withLogs(run: Run, summary: string, receipts: Receipt[]) {
+  const failed = receipts.filter(({ exitCode, report }) => exitCode !== 0 || report === 'missing');
+  const [first] = failed;
+  if (!first) return { text: summary };
+  const blobs = run.store.blobs(run.featureId);
+  const logs = await Promise.all(
+    failed.map(async ({ check, log }) => section(`Log of ${check}`, await blobs.text(log))),
+  );
+  const command = { line: first.command, exitCode: first.exitCode, status: `${summary}\n` };
+  return { text: paragraphs(...logs), command };
+}

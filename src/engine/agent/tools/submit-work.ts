@@ -1,0 +1,96 @@
+import type { Task } from '../../../domain/plan.js';
+import { normalisePath } from '../../../domain/plan-problems.js';
+import type { TestResult } from '../../../domain/receipts.js';
+import { type Anchor, type AnchoredNote, Work } from '../../../domain/submissions.js';
+import { resolveTest } from '../../../domain/test-names.js';
+import type { Run } from '../types.js';
+import { defineTool } from './define.js';
+import { nearMatches, visibleFiles } from './paths.js';
+import { checkWork, idsOf, testsAtStart, testsOf } from './run-checks.js';
+import { refuseIfAny, submitted } from './submit.js';
+
+type Resolved = { id: string } | { problem: string };
+
+/** Refuses only what the agent can correct in its words. Whether the work passes is judged later. */
+export function submitWorkTool(task: Task) {
+  return defineTool('submit_work', Work, async (work, run) => {
+    const tests = await testsToCite(run, work);
+    const problems = [...criterionProblems(task, work), ...citationProblems(work, tests)];
+
+    async function anchored(notes: AnchoredNote[]): Promise<AnchoredNote[]> {
+      const resolved: AnchoredNote[] = [];
+      for (const { text, anchor } of notes) {
+        const found = await resolveAnchor(run, anchor, tests.all);
+        if ('id' in found) resolved.push({ text, anchor: { kind: anchor.kind, ref: found.id } });
+        else problems.push(`The ${anchor.kind} anchor ${anchor.ref} is not real. ${found.problem}`);
+      }
+      return resolved;
+    }
+
+    const decisions = await anchored(work.decisions);
+    const pendingFixes = await anchored(work.pendingFixes);
+    const processGaps = await anchored(work.processGaps);
+    refuseIfAny(problems);
+    return submitted({ ...work, decisions, pendingFixes, processGaps });
+  });
+}
+
+async function testsToCite(run: Run, work: Work) {
+  const notes = [...work.decisions, ...work.pendingFixes, ...work.processGaps];
+  const isCited =
+    work.coverage.some(({ tests }) => tests.length > 0) ||
+    notes.some(({ anchor }) => anchor.kind === 'test');
+  if (!isCited) return { all: [], isClean: false };
+
+  const checked = await checkWork(run);
+  const all = testsOf(checked);
+  const failing = [...idsOf(all, 'failed')];
+  const tolerated = failing.length > 0 ? idsOf(await testsAtStart(run), 'failed') : new Set();
+  const isAccountedFor = checked.receipts
+    .filter(({ receipt }) => receipt.check === 'test')
+    .every(
+      ({ receipt }) =>
+        receipt.report === 'per-test' && (receipt.exitCode === 0 || failing.length > 0),
+    );
+  const isClean = all.length > 0 && isAccountedFor && failing.every((id) => tolerated.has(id));
+  return { all, isClean };
+}
+
+function criterionProblems(task: Task, { coverage }: Work): string[] {
+  const ids = task.criteria.map(({ id }) => id);
+  const known = ids.length > 0 ? `Its criteria: ${ids.join(', ')}.` : 'It has none: cite none.';
+  return coverage
+    .filter(({ criterion }) => !ids.includes(criterion))
+    .map(({ criterion }) => `${criterion} is not a criterion of ${task.id}. ${known}`);
+}
+
+/** In a run that is broken, a name may be missing for that reason and not by a slip. */
+function citationProblems({ coverage }: Work, tests: { all: TestResult[]; isClean: boolean }) {
+  if (!tests.isClean) return [];
+  return [...new Set(coverage.flatMap((covered) => covered.tests))]
+    .map((name) => resolveTest(name, tests.all))
+    .flatMap((found) => ('problem' in found ? [found.problem] : []));
+}
+
+async function resolveAnchor(run: Run, anchor: Anchor, tests: TestResult[]): Promise<Resolved> {
+  if (anchor.kind === 'commit') return resolveCommit(run, anchor.ref);
+  if (anchor.kind === 'file') return resolveFile(run, anchor.ref);
+  if (tests.length > 0) return resolveTest(anchor.ref, tests);
+  return { problem: 'The checks report no single tests on these files. Anchor it to a file.' };
+}
+
+async function resolveCommit({ workspace, assignment }: Run, ref: string): Promise<Resolved> {
+  const { head } = assignment;
+  const id = ref === 'HEAD' ? head : await workspace.git.resolve(ref);
+  if (id && (await workspace.git.isAncestor(id, head))) return { id };
+  return {
+    problem: `It must be the commit that you started from, ${head}, or one before it. Your own work has no commit yet: anchor it to a file or a test.`,
+  };
+}
+
+async function resolveFile(run: Run, ref: string): Promise<Resolved> {
+  const path = normalisePath(ref);
+  const files = await visibleFiles(run);
+  if (files.includes(path)) return { id: path };
+  return { problem: `Your work has no such file.${nearMatches(path, files)}` };
+}

@@ -1,0 +1,81 @@
+import { z } from 'zod';
+import { InputError, NeedError } from '../../../domain/errors.js';
+import { QUESTIONS_MAX_PER_ROUND } from '../../../domain/limits.js';
+import { Plan } from '../../../domain/plan.js';
+import { type PlanContext, planProblems } from '../../../domain/plan-problems.js';
+import { readSpec, renderSpec, SpecDraft } from '../../../domain/spec.js';
+import { Question, Review } from '../../../domain/submissions.js';
+import { clip, plural } from '../../../domain/text.js';
+import { bullets } from '../prompts.js';
+import type { ToolOutput } from '../types.js';
+import { defineTool } from './define.js';
+
+const QUESTION_ROUNDS_MAX = 5;
+
+export function submitted(value: unknown): ToolOutput {
+  return { text: 'Submitted.', effects: { ending: { kind: 'submitted', value } } };
+}
+
+export function refuseIfAny(problems: string[]): void {
+  if (problems.length === 0) return;
+  throw new InputError(`Not submitted. Correct these and call again:\n${bullets(problems)}`);
+}
+
+export const giveUpTool = defineTool(
+  'give_up',
+  z.strictObject({ reason: z.string().min(1) }),
+  async ({ reason }, { redactor }) => {
+    const why = clip(`The agent gave up: ${await redactor.redact(reason)}`);
+    return {
+      text: 'A person will be asked.',
+      effects: { ending: { kind: 'blocked', reason: why } },
+    };
+  },
+);
+
+export const submitSpecTool = defineTool('submit_spec', SpecDraft, (draft) => {
+  const ids = draft.stories.flatMap(({ criteria }) => criteria.map(({ id }) => id));
+  // The planner is held to the criteria that can be read back from the spec's Markdown.
+  const readable = new Set(readSpec(renderSpec(draft)).criteria.map(({ id }) => id));
+  refuseIfAny([
+    ...ids.filter((id, index) => ids.indexOf(id) !== index).map((id) => `${id} is used twice.`),
+    ...ids.filter((id) => !readable.has(id)).map((id) => `${id} needs an id like AC1, and a text.`),
+  ]);
+  return submitted(draft);
+});
+
+export function submitPlanTool(context: PlanContext) {
+  return defineTool('submit_plan', Plan, (plan) => {
+    refuseIfAny(planProblems(plan, context).map(({ message }) => message));
+    return submitted(plan);
+  });
+}
+
+export const submitReviewTool = defineTool('submit_review', Review, (review) => {
+  const isUnexplained = review.verdict === 'reject' && review.findings.length === 0;
+  refuseIfAny(isUnexplained ? ['A rejection needs a finding that says what to change.'] : []);
+  return submitted(review);
+});
+
+const Questions = z.strictObject({
+  questions: z.array(Question).min(1).max(QUESTIONS_MAX_PER_ROUND),
+});
+
+/** The call stays open in the journal until a later try brings its round's answer. */
+export function askTool(answers: string[]) {
+  return defineTool('ask', Questions, ({ questions }, { conversation }) => {
+    const round = conversation.answered.length;
+    if (round >= QUESTION_ROUNDS_MAX) {
+      throw new InputError('No more questions can be asked. Decide, and record your assumptions.');
+    }
+    const given = answers[round];
+    if (given === undefined) {
+      const summary = `Discovery has ${plural(questions.length, 'question')}.`;
+      throw new NeedError({ kind: 'questions', summary, questions });
+    }
+    const answer = given.trim() || 'Use the suggested answers.';
+    const asked = questions.map((one) => `${one.text} (Suggested: ${one.suggestedAnswer})`);
+    const answered = `${bullets(asked)}\nAnswer: ${answer}`;
+    return { text: `The person answered:\n${answer}`, effects: { answered } };
+  });
+}
