@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import type { FilesystemConfig } from '@anthropic-ai/sandbox-runtime';
 import { environmentError } from '../../../domain/errors.js';
-import { isWithin, isWithinAny, realPaths } from './paths.js';
+import { isWithin, isWithinAny, outermost, realPaths } from './paths.js';
 import type { Toolchains } from './toolchains.js';
 
 const GLOB_CHARACTERS = /[*?[\]]/g;
@@ -18,14 +18,18 @@ export function fileRules(
   toolchains: Toolchains,
   privateDirectories: string[],
 ): FilesystemConfig {
-  const writable = realPaths(access.writable);
+  const writable = outermost(realPaths(access.writable));
   const readable = [...toolchains.readable, ...realPaths(access.readable)];
   assertExpressible(writable);
+  const given = realPaths([...access.writable, ...access.readable]);
+  const exposedSockets = hostSockets().filter(
+    (path) => isWithinAny(path, toolchains.readable) && !isWithinAny(path, given),
+  );
   const denied = [
     ...closedByDefault(),
     ...realPaths(privateDirectories),
     ...toolchains.credentials,
-    ...hostSockets().filter((path) => isWithinAny(path, readable) && !isWithinAny(path, writable)),
+    ...exposedSockets,
     ...access.hidden,
     // Denying one mounts it afresh, on top of the read-only directory that would cover it.
     ...writable.filter((path) => isWithinAny(path, readable)),

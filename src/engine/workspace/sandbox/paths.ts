@@ -13,6 +13,11 @@ export function isWithinAny(path: string, directories: string[]): boolean {
   return directories.some((directory) => isWithin(path, directory));
 }
 
+/** Those that lie in no other. Each path becomes a mount, which costs every command time. */
+export function outermost(paths: string[]): string[] {
+  return paths.filter((path) => !paths.some((other) => other !== path && isWithin(path, other)));
+}
+
 function realPath(path: string): string[] {
   try {
     return [realpathSync.native(path)];

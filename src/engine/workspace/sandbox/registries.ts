@@ -1,8 +1,10 @@
 import { execFile } from 'node:child_process';
-import { readdir, readFile } from 'node:fs/promises';
+import { mkdtemp, readFile, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { z } from 'zod';
+import { messageOf } from '../../../domain/errors.js';
 import { userHome, type Variables, withoutCredentials } from './environment.js';
 import { findProgram } from './programs.js';
 
@@ -85,49 +87,55 @@ async function go(env: NodeJS.ProcessEnv): Promise<Partial<Registries>> {
   return { locations: [...urlsIn(`${GOPROXY} ${GOSUMDB}`), ...checksums], env: config };
 }
 
-/** Cargo prints no configuration, so its file and the indexes it has already used must tell. */
+/** Cargo prints no configuration, so the lines that name its sources are taken from its file. */
 async function cargo(env: NodeJS.ProcessEnv): Promise<Partial<Registries>> {
-  const home = env.CARGO_HOME || join(userHome(env), '.cargo');
-  const sources = (await readIfPresent(join(home, 'config.toml')))
+  const file = join(env.CARGO_HOME || join(userHome(env), '.cargo'), 'config.toml');
+  const sources = (await readFile(file, 'utf8').catch(() => ''))
     .split(/^(?=\[)/m)
     .filter((table) => CARGO_SOURCE_TABLE.test(table))
     .flatMap((table) => table.split('\n').filter((line) => CARGO_SOURCE_LINE.test(line.trim())))
     .map((line) => `${withoutCredentials(line)}\n`)
     .join('');
-  const locations = urlsIn(sources);
-  const indexes = join(home, 'registry', 'index');
-  for (const name of await readdir(indexes).catch(() => [])) {
-    const downloads = /"dl":\s*"(.*?)"/.exec(
-      await readIfPresent(join(indexes, name, 'config.json')),
-    );
-    if (downloads?.[1]) locations.push(name.replace(/-[0-9a-f]+$/, ''), downloads[1]);
-  }
-  return { locations, homeFiles: sources ? { '.cargo/config.toml': sources } : {} };
+  const defaults = sources.includes('replace-with') ? [] : await cargoDefault(env);
+  return {
+    locations: [...defaults, ...urlsIn(sources)],
+    homeFiles: sources ? { '.cargo/config.toml': sources } : {},
+  };
+}
+
+/**
+ * Cargo names its default index only when it cannot reach it, which a proxy of no known kind
+ * ensures without any traffic. The crates themselves come from a sibling of that host.
+ */
+async function cargoDefault(env: NodeJS.ProcessEnv): Promise<string[]> {
+  const home = await mkdtemp(join(tmpdir(), 'bw-cargo-'));
+  const offline = { CARGO_HOME: home, CARGO_HTTP_PROXY: 'none://none', CARGO_NET_RETRY: '0' };
+  const complaint = await run('cargo', ['search', 'a'], { ...env, ...offline }).catch(messageOf);
+  await rm(home, { recursive: true, force: true });
+  const domain = /https:\/\/index\.([\w.-]+)\/config\.json/.exec(complaint)?.[1];
+  return domain === undefined ? [] : [`*.${domain}`];
 }
 
 /** The texts in a program's JSON answer. One that is missing or broken names no registry. */
 async function ask(name: string, args: string[], env: NodeJS.ProcessEnv): Promise<Variables> {
+  const answer = await run(name, args, env)
+    .then((json) => z.record(z.string(), z.unknown()).parse(JSON.parse(json)))
+    .catch(() => ({}));
+  return Object.fromEntries(
+    Object.entries(answer).flatMap(([key, value]) =>
+      value && typeof value === 'string' ? [[key, withoutCredentials(value)]] : [],
+    ),
+  );
+}
+
+/** Runs from the root, so that no project's own configuration has a say. */
+async function run(name: string, args: string[], env: NodeJS.ProcessEnv): Promise<string> {
   const program = findProgram(name, env);
-  if (program === undefined) return {};
-  try {
-    // From the root, so that no project's own configuration has a say.
-    const options = { cwd: '/', env, timeout: QUESTION_MAX_MS };
-    const { stdout } = await promisify(execFile)(program, args, options);
-    const answer = Object.entries(z.record(z.string(), z.unknown()).parse(JSON.parse(stdout)));
-    return Object.fromEntries(
-      answer.flatMap(([key, value]) =>
-        value && typeof value === 'string' ? [[key, withoutCredentials(value)]] : [],
-      ),
-    );
-  } catch {
-    return {};
-  }
+  if (program === undefined) throw new Error(`${name} is not installed.`);
+  const options = { cwd: '/', env, timeout: QUESTION_MAX_MS };
+  return (await promisify(execFile)(program, args, options)).stdout;
 }
 
 function urlsIn(text: string): string[] {
   return text.match(/https?:\/\/[^\s,|"']+/g) ?? [];
-}
-
-function readIfPresent(path: string): Promise<string> {
-  return readFile(path, 'utf8').catch(() => '');
 }

@@ -1,7 +1,8 @@
+import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { Settings } from '../../../domain/settings.js';
 import { toolchainVariables, userHome } from './environment.js';
-import { isWithin, isWithinAny, realPaths } from './paths.js';
+import { isWithin, isWithinAny, outermost, realPaths } from './paths.js';
 import { findProgram, searchPath } from './programs.js';
 
 const SYSTEM_DIRECTORIES = [
@@ -39,9 +40,11 @@ export function findToolchains(settings: Settings, env: NodeJS.ProcessEnv): Tool
   const system = realPaths(SYSTEM_DIRECTORIES);
   // A `bin` directly in one of these does not make all of it a toolchain.
   const personal = realPaths([home, join(home, '.local'), join(home, '.cargo'), settings.home]);
+  const runtimes = RUNTIMES.flatMap((name) => findProgram(name, env) ?? []);
   const found = realPaths([
     ...searchPath(env).flatMap(withLibraries),
-    ...realPaths(RUNTIMES.flatMap((name) => findProgram(name, env) ?? [])).map(installationOf),
+    ...runtimes.flatMap(linkDirectories),
+    ...realPaths(runtimes).map(installationOf),
     ...Object.values(toolchainVariables(env)),
     ...HOME_TOOLCHAINS.map((path) => join(home, path)),
   ]).filter((path) => !personal.some((directory) => isWithin(directory, path)));
@@ -67,15 +70,17 @@ function withLibraries(directory: string): string[] {
   return ['bin', 'lib', 'libexec'].map((name) => join(dirname(directory), name));
 }
 
+/** The directories that a chain of links passes through on its way to the program. */
+function linkDirectories(path: string): string[] {
+  if (!lstatSync(path).isSymbolicLink()) return [];
+  const directory = realpathSync(dirname(path));
+  return [directory, ...linkDirectories(resolve(directory, readlinkSync(path)))];
+}
+
 function installationOf(program: string): string {
   return basename(dirname(program)) === 'bin' ? dirname(dirname(program)) : program;
 }
 
 function expandHome(path: string, home: string): string {
   return resolve(home, path.replace(/^~(\/|$)/, ''));
-}
-
-/** Every mount costs each command time. */
-function outermost(paths: string[]): string[] {
-  return paths.filter((path) => !paths.some((other) => other !== path && isWithin(path, other)));
 }
