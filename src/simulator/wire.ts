@@ -1,0 +1,122 @@
+import type { ServerResponse } from 'node:http';
+import type { Composed } from './compose.js';
+import type { Break } from './faults.js';
+import type { Usage } from './models.js';
+import { Refusal } from './refusal.js';
+import type { Block, RequestBody } from './request.js';
+
+type StreamEvent = { type: string; [field: string]: unknown };
+
+/** `usage` is absent for an endpoint that reports none. */
+export type Answer = { body: RequestBody; reply: Composed; usage?: Usage };
+
+const CUT_SHORT = ['max_tokens', 'model_context_window_exceeded'];
+
+export function sendJson(response: ServerResponse, status: number, value: unknown): void {
+  response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(value));
+}
+
+export function sendRefusal(response: ServerResponse, refusal: Refusal): void {
+  if (response.headersSent) {
+    response.end(frame(refusal.body()));
+    return;
+  }
+  for (const [name, value] of Object.entries(refusal.extras.headers ?? {})) {
+    response.setHeader(name, value);
+  }
+  const body = { ...refusal.body(), request_id: response.getHeader('request-id') };
+  sendJson(response, refusal.status, body);
+}
+
+export function sendPing(response: ServerResponse): void {
+  openStream(response).write(frame({ type: 'ping' }));
+}
+
+export function sendAnswer(response: ServerResponse, answer: Answer): void {
+  if (answer.body.stream) openStream(response).end(eventsOf(answer).map(frame).join(''));
+  else sendJson(response, 200, { ...headOf(answer), ...endingOf(answer) });
+}
+
+/** Sends the first half of an answer, then fails. */
+export function sendBroken(response: ServerResponse, answer: Answer, how: Break): void {
+  const events = answer.body.stream ? eventsOf(answer) : [];
+  const half = events
+    .slice(0, events.length / 2)
+    .map(frame)
+    .join('');
+  if (half) openStream(response).write(half);
+  if (how === 'stream-error') sendRefusal(response, new Refusal(529, 'Overloaded'));
+  if (how === 'silent-end') response.end();
+  if (how === 'cut') response.write('', () => response.socket?.destroy());
+}
+
+function openStream(response: ServerResponse): ServerResponse {
+  if (response.headersSent) return response;
+  return response.writeHead(200, { 'content-type': 'text/event-stream' });
+}
+
+function frame(event: StreamEvent): string {
+  return `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`;
+}
+
+function headOf({ body, reply: { id, content }, usage }: Answer) {
+  return { id, type: 'message', role: 'assistant', model: body.model, content, usage };
+}
+
+function endingOf({ body, reply: { stopReason } }: Answer) {
+  const refusal = { type: 'refusal', category: null, explanation: null };
+  return {
+    stop_reason: stopReason,
+    stop_sequence: (stopReason === 'stop_sequence' && body.stop_sequences?.[0]) || null,
+    stop_details: stopReason === 'refusal' ? refusal : null,
+  };
+}
+
+function eventsOf(answer: Answer): StreamEvent[] {
+  const { reply, usage } = answer;
+  const message = {
+    ...headOf(answer),
+    content: [],
+    stop_reason: null,
+    stop_sequence: null,
+    usage: usage && { ...usage, output_tokens: 1 },
+  };
+  const cutIndex = CUT_SHORT.includes(reply.stopReason) ? reply.content.length - 1 : -1;
+  const blocks = reply.content.flatMap((block, index) => {
+    const { opening, deltas } = piecesOf(block, index === cutIndex);
+    return [
+      { type: 'content_block_start', index, content_block: { ...block, ...opening } },
+      ...deltas.map((delta) => ({ type: 'content_block_delta', index, delta })),
+      { type: 'content_block_stop', index },
+    ];
+  });
+  const closing = usage && { output_tokens: usage.output_tokens };
+  return [
+    { type: 'message_start', message },
+    { type: 'ping' },
+    ...blocks,
+    { type: 'message_delta', delta: endingOf(answer), usage: closing },
+    { type: 'message_stop' },
+  ];
+}
+
+function piecesOf(block: Block, isCutShort: boolean): { opening: object; deltas: object[] } {
+  if (block.type === 'thinking') {
+    const words = halves(block.thinking).map((thinking) => ({ type: 'thinking_delta', thinking }));
+    const signature = { type: 'signature_delta', signature: block.signature };
+    return { opening: { thinking: '', signature: '' }, deltas: [...words, signature] };
+  }
+  if (block.type === 'tool_use') {
+    const pieces = halves(JSON.stringify(block.input)).slice(0, isCutShort ? 1 : 2);
+    const deltas = pieces.map((json) => ({ type: 'input_json_delta', partial_json: json }));
+    return { opening: { input: {} }, deltas };
+  }
+  const pieces = block.type === 'text' ? halves(block.text) : [];
+  return { opening: { text: '' }, deltas: pieces.map((text) => ({ type: 'text_delta', text })) };
+}
+
+/** Two pieces are enough to catch a client that does not join them. */
+function halves(text: string): string[] {
+  const middle = Math.ceil(text.length / 2);
+  return [text.slice(0, middle), text.slice(middle)].filter((piece) => piece !== '');
+}
