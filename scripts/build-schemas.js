@@ -1,4 +1,4 @@
-// Writes schemas/ from the zod schemas. Run after the compiler, and commit what changes.
+// Writes schemas/ from the zod schemas. Run it after a build; a test fails until you have.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { jsonSchemas } from '../dist/engine/input/json-schemas.js';
 

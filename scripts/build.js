@@ -17,4 +17,3 @@ cpSync('src/engine', 'dist/engine', {
   filter: (path) => statSync(path).isDirectory() || path.endsWith('.md'),
 });
 node('scripts/build-policies.js');
-node('scripts/build-schemas.js');

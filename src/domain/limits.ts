@@ -19,6 +19,7 @@ export const QUESTIONS_MAX_PER_ROUND = 8;
 export const QUESTION_MAX_CHARS = 1000;
 export const YAML_MAX_DEPTH = 32;
 export const YAML_MAX_ALIASES = 100;
+export const YAML_MAX_VALUES = 100_000;
 export const FILE_MAX_BYTES = 10 * MIB;
 export const COMMAND_OUTPUT_MAX_BYTES = 8 * MIB;
 export const REPORT_MAX_BYTES = 64 * MIB;
@@ -29,7 +30,7 @@ export const DECISION_TEXT_MAX_CHARS = 8000;
 export const SUMMARY_MAX_CHARS = 2000;
 
 /** What one decision of one policy may use. A step is a function call or a turn of a loop. */
-export const POLICY_MAX_STEPS = 20_000_000;
+export const POLICY_MAX_STEPS = 5_000_000;
 export const POLICY_MAX_MEMORY_BYTES = 128 * MIB;
 export const POLICY_MAX_SECONDS = 10;
 

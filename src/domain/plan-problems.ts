@@ -17,6 +17,7 @@ export function planProblems(plan: Plan, context: PlanContext = {}): PlanProblem
   const merged = context.merged ?? [];
   return [
     ...idProblems(plan),
+    ...criterionProblems(plan),
     ...dependencyProblems(plan, merged),
     ...cycleProblems(plan),
     ...pathProblems(plan),
@@ -34,6 +35,19 @@ function idProblems({ tasks }: Plan): PlanProblem[] {
     seen.add(id);
   }
   return problems;
+}
+
+/** A contract is known by its task and criterion, so one task cannot have an id twice. */
+function criterionProblems({ tasks }: Plan): PlanProblem[] {
+  return tasks.flatMap((task, index) => {
+    const seen = new Set<string>();
+    return task.criteria.flatMap(({ id }, position) => {
+      const isRepeat = seen.has(id);
+      seen.add(id);
+      const path = ['tasks', index, 'criteria', position, 'id'];
+      return isRepeat ? [{ path, message: `Task ${task.id} has criterion ${id} twice` }] : [];
+    });
+  });
 }
 
 function dependencyProblems({ tasks }: Plan, merged: Task[]): PlanProblem[] {

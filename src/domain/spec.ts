@@ -1,12 +1,20 @@
 import { z } from 'zod';
 import { Criterion, type Task } from './plan.js';
 
+/** A bold word before a dash is common prose, so in a spec an id has a number in it. */
+const hasNumber = (id: string) => /\d/.test(id);
+
+const SpecCriterion = Criterion.refine(({ id }) => hasNumber(id), {
+  path: ['id'],
+  error: 'Put a number in the id, as in AC1',
+});
+
 /** What the discovery agent submits. */
 export const SpecDraft = z.strictObject({
   title: z.string().min(1),
   summary: z.string().min(1),
   stories: z
-    .array(z.strictObject({ story: z.string().min(1), criteria: z.array(Criterion).min(1) }))
+    .array(z.strictObject({ story: z.string().min(1), criteria: z.array(SpecCriterion).min(1) }))
     .min(1),
   nonGoals: z.array(z.string()).default([]),
   decisions: z.array(z.string()).default([]),
@@ -21,8 +29,10 @@ export type SpecSection = { id: string; text: string };
 export type Spec = { sections: SpecSection[]; criteria: Criterion[] };
 
 const HEADING = /^#{1,3}\s+(.+)/;
-const CODE_FENCE = /^\s*(```|~~~)/;
-const CRITERION_LINE = /^\s*[-*] (?:\*\*([A-Za-z0-9][\w.-]*)\*\* —|\**(AC-?\d+)\**:\**) (.+)$/gm;
+const CODE_FENCE = /^\s*(`{3,}(?!.*`)|~{3,})/;
+const LIST_ITEM = /^\s*(?:[-*+]|\d+[.)]) +(?:\[[ xX]\] +)?(.+)/;
+const CRITERION = /^(?:\*\*([A-Za-z0-9][\w.-]*)\*\* —|\**(AC-?\d+)\**:\**) (.+)/;
+const WORD_OR_PATH = /\.?[\p{L}\p{N}_]+(?:[./-]+[\p{L}\p{N}_]+)*/gu;
 const SHARED_SECTION = /^(non-goals|decisions|assumptions|design)$/;
 
 export function renderSpec(draft: SpecDraft): string {
@@ -44,20 +54,35 @@ export function renderSpec(draft: SpecDraft): string {
   return `${parts.join('\n\n')}\n`;
 }
 
+type Line = { line: string; isInCode: boolean };
+
 export function readSpec(markdown: string): Spec {
-  const criteria = [...markdown.matchAll(CRITERION_LINE)]
-    .map(([, rendered, typed, text = '']) => ({ id: rendered ?? typed ?? '', text }))
-    // A bold word before a dash is common prose; an id has a number in it.
-    .filter(({ id }) => /\d/.test(id));
-  return { sections: splitSections(markdown), criteria };
+  const lines = markCode(markdown.replace(/^\uFEFF/, '').split(/\r?\n/));
+  return { sections: splitSections(lines), criteria: lines.flatMap(criterionOn) };
 }
 
-function splitSections(markdown: string): SpecSection[] {
+/** A fence is closed only by one of its own kind that is at least as long. */
+function markCode(lines: string[]): Line[] {
+  let openFence: string | undefined;
+  return lines.map((line) => {
+    const fence = CODE_FENCE.exec(line)?.[1];
+    if (openFence === undefined) openFence = fence;
+    else if (fence?.startsWith(openFence)) openFence = undefined;
+    return { line, isInCode: openFence !== undefined };
+  });
+}
+
+function criterionOn({ line, isInCode }: Line): Criterion[] {
+  const item = isInCode ? undefined : LIST_ITEM.exec(line)?.[1];
+  const [, rendered, typed, text = ''] = CRITERION.exec(item ?? '') ?? [];
+  const id = rendered ?? typed ?? '';
+  return hasNumber(id) ? [{ id, text: text.trim() }] : [];
+}
+
+function splitSections(lines: Line[]): SpecSection[] {
   const sections: SpecSection[] = [];
   const uses = new Map<string, number>();
-  let isInCode = false;
-  for (const line of markdown.split('\n')) {
-    if (CODE_FENCE.test(line)) isInCode = !isInCode;
+  for (const { line, isInCode } of lines) {
     const title = isInCode ? undefined : HEADING.exec(line)?.[1];
     const current = sections.at(-1);
     if (current && title === undefined) {
@@ -82,8 +107,23 @@ export function specSlice(spec: Spec, tasks: Task[]): SpecSection[] {
     tasks.flatMap((task) => [task.id, ...task.files, ...task.criteria.map(({ id }) => id)]),
   );
   const namesTheWork = (text: string) =>
-    (text.match(/[\w./-]*\w/g) ?? []).some((word) => names.has(word));
+    (text.match(WORD_OR_PATH) ?? []).some((word) => names.has(word));
+  const shared = sharedSections(spec.sections);
   return spec.sections.filter(
-    ({ id, text }, index) => index === 0 || SHARED_SECTION.test(id) || namesTheWork(text),
+    (section, index) => index === 0 || shared.has(section) || namesTheWork(section.text),
   );
+}
+
+/** Those that bind every task, with the sections nested under them. */
+function sharedSections(sections: SpecSection[]): Set<SpecSection> {
+  const shared = new Set<SpecSection>();
+  let sharedLevel = Number.POSITIVE_INFINITY;
+  for (const section of sections) {
+    const level = section.text.search(/[^#]/);
+    if (level <= sharedLevel) {
+      sharedLevel = SHARED_SECTION.test(section.id) ? level : Number.POSITIVE_INFINITY;
+    }
+    if (level >= sharedLevel) shared.add(section);
+  }
+  return shared;
 }

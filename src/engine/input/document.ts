@@ -1,7 +1,8 @@
 import type { z } from 'zod';
 import type { Document } from '../../domain/gates.js';
 import { conform } from './conform.js';
-import { assertShallow, mistakeAt, type Source, valueSource } from './source.js';
+import { assertBounded, tooLarge } from './bounds.js';
+import { type Source, valueSource } from './source.js';
 import { yamlSource } from './yaml-source.js';
 
 type DocumentOptions = { name: string; maxBytes: number };
@@ -15,23 +16,15 @@ export function readDocument<T>(
   return conform(openDocument(document, options), schema);
 }
 
-export function openDocument(document: Document, options: DocumentOptions): Source {
-  if (typeof document !== 'string') return openValue(document, options);
-  assertSmall(document, options);
-  const source = yamlSource(document.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n'), options.name);
-  assertShallow(source);
+export function openDocument(document: Document, { name, maxBytes }: DocumentOptions): Source {
+  const isText = typeof document === 'string';
+  if (isText && Buffer.byteLength(document) > maxBytes) throw tooLarge(name, maxBytes);
+  const source = isText ? yamlSource(withPlainLines(document), name) : valueSource(document, name);
+  assertBounded(source, maxBytes);
   return source;
 }
 
-function openValue(value: unknown, options: DocumentOptions): Source {
-  const source = valueSource(value, options.name);
-  assertShallow(source);
-  assertSmall(JSON.stringify(value), options);
-  return source;
-}
-
-function assertSmall(text: string, { name, maxBytes }: DocumentOptions): void {
-  const bytes = Buffer.byteLength(text);
-  if (bytes > maxBytes)
-    throw mistakeAt(name, `Too large: ${bytes} bytes; the limit is ${maxBytes}.`);
+/** Text that came inside a request has not been through `decodeText`. */
+function withPlainLines(text: string): string {
+  return text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
 }

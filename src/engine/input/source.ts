@@ -1,5 +1,4 @@
 import { InputError } from '../../domain/errors.js';
-import { YAML_MAX_DEPTH } from '../../domain/limits.js';
 import { clip, printable } from '../../domain/text.js';
 
 const PROBLEMS_SHOWN_MAX = 10;
@@ -23,19 +22,6 @@ export function valueSource(value: unknown, name: string): Source {
 
 export function isMapping(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
-export function assertShallow({ value, placeOf }: Source): void {
-  function descend(part: unknown, path: Path): void {
-    if (typeof part !== 'object' || part === null) return;
-    if (path.length >= YAML_MAX_DEPTH) throw tooDeep(placeOf(path));
-    for (const [key, child] of Object.entries(part)) descend(child, [...path, key]);
-  }
-  descend(value, []);
-}
-
-export function tooDeep(place: string): InputError {
-  return mistakeAt(place, `Nested more than ${YAML_MAX_DEPTH} levels deep, which is the limit.`);
 }
 
 export function mistakeAt(place: string, message: string): InputError {

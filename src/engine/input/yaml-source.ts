@@ -4,42 +4,24 @@ import {
   isNode,
   isScalar,
   isSeq,
-  Lexer,
   LineCounter,
-  parseDocument,
   visit,
-  type YAMLError,
-  type YAMLMap,
   type Document as YamlDocument,
+  type YAMLMap,
 } from 'yaml';
 import { messageOf } from '../../domain/errors.js';
-import { YAML_MAX_ALIASES, YAML_MAX_DEPTH } from '../../domain/limits.js';
-import { mistakeAt, type Path, type Source, tooDeep } from './source.js';
+import { YAML_MAX_ALIASES } from '../../domain/limits.js';
+import { mistakeAt, type Path, type Source } from './source.js';
+import { parseYaml, QUOTE_IT } from './yaml-syntax.js';
 
 type PlaceOfNode = (node: unknown) => string;
 
-const QUOTE_IT = 'Put quotes around text that starts with a symbol or holds ": ".';
-
-const ADVICE: Partial<Record<YAMLError['code'], string>> = {
-  MULTIPLE_DOCS: 'A second YAML document starts here. Keep one document a file.',
-  TAB_AS_INDENT: 'A tab indents this line. YAML needs spaces.',
-  TAG_RESOLVE_FAILED: `YAML reads "!" as a tag. ${QUOTE_IT}`,
-  BLOCK_AS_IMPLICIT_KEY: `A key cannot start here. Check the indentation. ${QUOTE_IT}`,
-};
-
-/** Reads YAML, and so JSON. An error never quotes the line, which may hold a secret. */
+/** Reads YAML, and so JSON. */
 export function yamlSource(text: string, name: string): Source {
-  assertFewBrackets(text, name);
-  const lineCounter = new LineCounter();
-  // The library's own search for duplicate keys is quadratic, and does not name the key.
-  const options = { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false };
-  const document = parseDocument(text, options);
-  const placeAt = (offset = 0) => `${name}:${Math.max(1, lineCounter.linePos(offset).line)}`;
+  const lines = new LineCounter();
+  const placeAt = (offset = 0) => `${name}:${lines.linePos(offset).line}`;
   const placeOfNode: PlaceOfNode = (node) => placeAt(isNode(node) ? node.range?.[0] : 0);
-
-  const [fault] = [...document.errors, ...document.warnings];
-  if (fault?.code === 'RESOURCE_EXHAUSTION') throw tooDeep(placeAt(fault.pos[0]));
-  if (fault) throw mistakeAt(placeAt(fault.pos[0]), ADVICE[fault.code] ?? `${fault.message}.`);
+  const document = parseYaml(text, lines, placeAt);
   assertPlain(document, placeOfNode);
 
   return {
@@ -52,26 +34,10 @@ export function yamlSource(text: string, name: string): Source {
   };
 }
 
-/** The parser takes seconds to give up on a megabyte of open brackets. */
-function assertFewBrackets(text: string, name: string): void {
-  let depth = 0;
-  let line = 1;
-  for (const token of new Lexer().lex(text)) {
-    if (token === '[' || token === '{') depth += 1;
-    if (token === ']' || token === '}') depth -= 1;
-    if (depth > YAML_MAX_DEPTH) throw tooDeep(`${name}:${line}`);
-    if (token.includes('\n')) line += token.split('\n').length - 1;
-  }
-}
-
 function assertPlain(document: YamlDocument, placeOf: PlaceOfNode): void {
   let aliases = 0;
   visit(document, {
-    Collection(_key, node, ancestors) {
-      // A mapping puts two nodes above its values: itself and the pair.
-      if (ancestors.length > 2 * YAML_MAX_DEPTH) throw tooDeep(placeOf(node));
-      if (isMap(node)) assertDistinctKeys(node, placeOf);
-    },
+    Map: (_key, map) => assertDistinctKeys(map, placeOf),
     Alias(_key, alias) {
       aliases += 1;
       if (aliases > YAML_MAX_ALIASES) {

@@ -26,7 +26,9 @@ export async function connectTemporal(
   env: NodeJS.ProcessEnv,
   { say }: { say: (message: string) => void },
 ): Promise<Temporal> {
-  const endpoint = (await existingService(env)) ?? (await useLocalServer(settings, env, say));
+  const given = Object.fromEntries(Object.entries(env).filter(([, value]) => value));
+  const named = await existingService({ ...settings.temporalEnv, ...given });
+  const endpoint = named ?? (await useLocalServer(settings, env, say));
   const { namespace, options } = endpoint;
   const connection = Connection.lazy(options);
   let native: Promise<NativeConnection> | undefined;

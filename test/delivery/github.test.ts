@@ -1,0 +1,120 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { NeedError, OutageError } from '../../src/domain/errors.js';
+import { openPullRequest } from '../../src/engine/delivery/github.js';
+import { gitHubRepository } from '../../src/engine/delivery/github-repository.js';
+import { startGitHub } from '../support/github.js';
+
+const FIRST = { url: 'https://github.example/acme/shop/pull/1' };
+
+async function setUp() {
+  const github = await startGitHub();
+  onTestFinished(github.close);
+  const open = ({ token = github.token, ...changes } = {}) =>
+    openPullRequest({
+      settings: { github: { apiUrl: `${github.apiUrl}/`, token } },
+      remoteUrl: '/srv/git/acme/shop.git',
+      head: 'breakwater/a&b+é',
+      base: 'main',
+      title: 'Add search',
+      body: 'The report',
+      ...changes,
+    });
+  return { github, open };
+}
+
+test.each([
+  'https://github.com/acme/shop.js',
+  'https://me:dummy@github.com/acme/shop.js.git/',
+  'ssh://git@ssh.github.com:443/acme/shop.js.git',
+  'git@github.com:acme/shop.js.git',
+  'GitHub.com:/acme/shop.js',
+])('%s names its repository', (remote) => {
+  expect(gitHubRepository(remote, undefined)).toEqual({ owner: 'acme', repo: 'shop.js' });
+});
+
+test("another host's remote needs the operator to name its API", () => {
+  const remote = 'https://me:dummy@git.example/acme/shop.git';
+  expect(() => gitHubRepository(remote, undefined)).toThrow(/^The remote is on git.example, not/);
+  expect(() => gitHubRepository('/srv/acme/shop', undefined)).toThrow('a local path');
+  expect(gitHubRepository(remote, 'https://git.example/api/v3').repo).toBe('shop');
+  expect(() => gitHubRepository('git@github.com:shop', undefined)).toThrow('OWNER/REPOSITORY');
+});
+
+test('a second call updates the body, and keeps what a person changed', async () => {
+  const { github, open } = await setUp();
+  expect(await open()).toEqual(FIRST);
+  expect(github.pulls).toMatchObject([{ title: 'Add search', base: { ref: 'main' } }]);
+  Object.assign(github.pulls[0], { title: 'Renamed', base: { ref: 'release' } });
+  expect(await open({ body: 'A new report' })).toEqual(FIRST);
+  expect(github.pulls).toMatchObject([{ title: 'Renamed', body: 'A new report' }]);
+});
+
+test('when the first reply is lost, the retry finds the pull request', async () => {
+  const { github, open } = await setUp();
+  github.faults.push({ method: 'POST', loseReply: true });
+  await expect(open()).rejects.toThrow(OutageError);
+  expect(await open()).toEqual(FIRST);
+  expect(github.pulls).toHaveLength(1);
+});
+
+test('a try that loses the race returns the winner’s pull request', async () => {
+  const { github, open } = await setUp();
+  github.faults.push({ method: 'POST', before: open });
+  expect(await open()).toEqual(FIRST);
+  expect(github.pulls).toHaveLength(1);
+});
+
+test('another branch, or one whose pull request is closed, gets its own', async () => {
+  const { github, open } = await setUp();
+  await open();
+  expect((await open({ head: 'breakwater/other' })).url).toMatch(/\/2$/);
+  github.pulls[0].state = 'closed';
+  expect((await open()).url).toMatch(/\/3$/);
+});
+
+test("title and body are cut to GitHub's limits, between characters", async () => {
+  const { github, open } = await setUp();
+  await open({ title: `${'t'.repeat(300)}\nmore`, body: '😀'.repeat(40_000) });
+  const [{ title, body }] = github.pulls;
+  expect([title.length, body.length, body.isWellFormed()]).toEqual([256, 65_536, true]);
+});
+
+test.each([
+  [{ token: '' }, undefined, 'Set GITHUB_TOKEN'],
+  [{ token: 'wrong' }, undefined, 'Bad credentials'],
+  [{ remoteUrl: '/srv/acme/other' }, undefined, 'acme/other'],
+  [{ head: 'main' }, undefined, 'No commits between'],
+  [{}, { status: 403, message: 'Resource not accessible by integration' }, 'may not open'],
+])('%j with fault %j needs a person', async (changes, fault, message) => {
+  const { github, open } = await setUp();
+  if (fault) github.faults.push(fault);
+  const error = await open(changes).catch((thrown) => thrown);
+  expect(error).toBeInstanceOf(NeedError);
+  expect(error.need).toMatchObject({ kind: 'environment', summary: expect.stringContaining(message) });
+});
+
+test.each([
+  [{ status: 502, message: 'Server Error' }, 10_000],
+  [{ status: 429, message: 'Slow down', headers: { 'retry-after': '7' } }, 7000],
+  [{ status: 403, message: 'You have exceeded a secondary rate limit' }, 60_000],
+])('%j is an outage', async (fault, retryAfterMs) => {
+  const { github, open } = await setUp();
+  github.faults.push(fault);
+  await expect(open()).rejects.toMatchObject({ name: 'OutageError', retryAfterMs });
+});
+
+test('a used-up quota is waited out until its reset', async () => {
+  const { github, open } = await setUp();
+  const reset = String(Math.floor(Date.now() / 1000) + 3600);
+  const headers = { 'x-ratelimit-remaining': '0', 'x-ratelimit-reset': reset };
+  github.faults.push({ status: 403, message: 'API rate limit exceeded', headers });
+  expect((await open().catch((error) => error)).retryAfterMs).toBeGreaterThan(3_000_000);
+});
+
+test('cancelling is not mistaken for an outage', async () => {
+  const { github, open } = await setUp();
+  const controller = new AbortController();
+  github.faults.push({ before: () => controller.abort(new Error('Cancelled')) });
+  await expect(open({ signal: controller.signal })).rejects.toThrow(/^Cancelled$/);
+  expect(github.pulls).toEqual([]);
+});

@@ -1,0 +1,24 @@
+import { expect, test } from 'vitest';
+import { Config } from '../../src/domain/config.js';
+import { climb, firstRung, strongerTier } from '../../src/domain/ladder.js';
+
+function tiersTried(complexity, settings) {
+  const { ladder } = Config.parse({ ladder: settings });
+  const tiers = [];
+  for (let rung = firstRung(complexity); rung; rung = climb(rung, ladder)) tiers.push(rung.tier);
+  return tiers.join(' ');
+}
+
+test.each([
+  ['simple', {}, 'haiku haiku haiku sonnet sonnet sonnet'],
+  ['complex', {}, 'sonnet sonnet sonnet'],
+  ['architectural', {}, 'opus opus opus'],
+  ['simple', { attemptsPerTier: 1, ceiling: 'opus' }, 'haiku sonnet opus'],
+  ['simple', { attemptsPerTier: 2, ceiling: 'haiku' }, 'haiku haiku'],
+])('a failing %s task under %j tries %s, then asks a person', (complexity, settings, tiers) => {
+  expect(tiersTried(complexity, settings)).toBe(tiers);
+});
+
+test('escalating ends at the strongest tier', () => {
+  expect(['haiku', 'sonnet', 'opus'].map(strongerTier)).toEqual(['sonnet', 'opus', 'opus']);
+});

@@ -1,0 +1,45 @@
+import { expect, test } from 'vitest';
+import { readSpec, renderSpec, SpecDraft, specSlice } from '../../src/domain/spec.js';
+
+const idsOf = (items) => items.map(({ id }) => id);
+const story = (id, text) => ({ story: 'As a reader', criteria: [{ id, text }] });
+const draft = {
+  title: 'Search',
+  summary: 'Find pages.',
+  stories: [story('AC1', 'Finds\n  words'), story('AC10', 'Ranks them')],
+  nonGoals: ['Images'],
+  design: 'An index.\n\n### Storage\n\nOn disk.',
+};
+
+test('a rendered spec gives back its criteria, each on one line', () => {
+  expect(readSpec(renderSpec(SpecDraft.parse(draft))).criteria).toEqual([
+    { id: 'AC1', text: 'Finds words' },
+    { id: 'AC10', text: 'Ranks them' },
+  ]);
+});
+
+test('a criterion that could not be read back is refused when it is submitted', () => {
+  const { error } = SpecDraft.safeParse({ ...draft, stories: [story('ranking', 'Ranks')] });
+  expect(error.issues).toMatchObject([{ path: ['stories', 0, 'criteria', 0, 'id'] }]);
+});
+
+test("a person's criteria are read from any kind of list, and prose is not", () => {
+  const lines = ['- AC1: a ', '* **AC-2:** b', '1. **AC3**: c', '- [ ] AC4: d', '- **Note** — e'];
+  const { criteria, sections } = readSpec(`\uFEFF# Title\r\n${lines.join('\r\n')}`);
+  expect(criteria.map(({ id, text }) => `${id}=${text}`)).toEqual(['AC1=a', 'AC-2=b', 'AC3=c', 'AC4=d']);
+  expect(idsOf(sections)).toEqual(['title']);
+});
+
+test('code holds neither headings nor criteria, and a repeated heading gets its own id', () => {
+  const code = ['````md', '```', '# Comment', '~~~', '- AC9: an example', '```', '````'];
+  const spec = readSpec(['Opening', '## Notes', ...code, '## Notes', '- AC1: real'].join('\n'));
+  expect(idsOf(spec.sections)).toEqual(['section', 'notes', 'notes_2']);
+  expect(idsOf(spec.criteria)).toEqual(['AC1']);
+});
+
+test("a slice holds the opening, what binds every task, and what names the task's work", () => {
+  const more = '## Pages\n\nSee `./src/café.js`.\n\n## Other\n\nT10 changes src/café.json.\n';
+  const spec = readSpec(`${renderSpec(SpecDraft.parse(draft))}\n${more}`);
+  const task = { id: 'T1', files: ['src/café.js'], criteria: [{ id: 'AC1', text: 'Finds' }] };
+  expect(idsOf(specSlice(spec, [task])).join(' ')).toBe('search story-1 non-goals design storage pages');
+});
