@@ -90,7 +90,10 @@ test.each([
   if (fault) github.faults.push(fault);
   const error = await open(changes).catch((thrown) => thrown);
   expect(error).toBeInstanceOf(NeedError);
-  expect(error.need).toMatchObject({ kind: 'environment', summary: expect.stringContaining(message) });
+  expect(error.need).toMatchObject({
+    kind: 'environment',
+    summary: expect.stringContaining(message),
+  });
 });
 
 test.each([

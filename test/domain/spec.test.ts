@@ -26,7 +26,12 @@ test('a criterion that could not be read back is refused when it is submitted', 
 test("a person's criteria are read from any kind of list, and prose is not", () => {
   const lines = ['- AC1: a ', '* **AC-2:** b', '1. **AC3**: c', '- [ ] AC4: d', '- **Note** — e'];
   const { criteria, sections } = readSpec(`\uFEFF# Title\r\n${lines.join('\r\n')}`);
-  expect(criteria.map(({ id, text }) => `${id}=${text}`)).toEqual(['AC1=a', 'AC-2=b', 'AC3=c', 'AC4=d']);
+  expect(criteria.map(({ id, text }) => `${id}=${text}`)).toEqual([
+    'AC1=a',
+    'AC-2=b',
+    'AC3=c',
+    'AC4=d',
+  ]);
   expect(idsOf(sections)).toEqual(['title']);
 });
 
@@ -41,5 +46,7 @@ test("a slice holds the opening, what binds every task, and what names the task'
   const more = '## Pages\n\nSee `./src/café.js`.\n\n## Other\n\nT10 changes src/café.json.\n';
   const spec = readSpec(`${renderSpec(SpecDraft.parse(draft))}\n${more}`);
   const task = { id: 'T1', files: ['src/café.js'], criteria: [{ id: 'AC1', text: 'Finds' }] };
-  expect(idsOf(specSlice(spec, [task])).join(' ')).toBe('search story-1 non-goals design storage pages');
+  expect(idsOf(specSlice(spec, [task])).join(' ')).toBe(
+    'search story-1 non-goals design storage pages',
+  );
 });

@@ -50,21 +50,29 @@ function expectResultOrRefusal(read, document) {
   expect(read(JSON.stringify(result), 'file')).toEqual(result);
 }
 
-test.each(SAMPLES)('any edit to the text of a %s gives a result or an InputError', (_, read, sample) => {
-  const text = fc.constantFrom(stringify(sample), JSON.stringify(sample, null, 1));
-  fc.assert(
-    fc.property(text, edits, (clean, changes) => expectResultOrRefusal(read, edited(clean, changes))),
-    { seed: 6, numRuns: 300 },
-  );
-});
+test.each(SAMPLES)(
+  'any edit to the text of a %s gives a result or an InputError',
+  (_, read, sample) => {
+    const text = fc.constantFrom(stringify(sample), JSON.stringify(sample, null, 1));
+    fc.assert(
+      fc.property(text, edits, (clean, changes) =>
+        expectResultOrRefusal(read, edited(clean, changes)),
+      ),
+      { seed: 6, numRuns: 300 },
+    );
+  },
+);
 
-test.each(SAMPLES)('any value anywhere in a %s gives a result or an InputError', (_, read, sample) => {
-  const path = fc.array(fc.nat(), { minLength: 1, maxLength: 5 });
-  const value = fc.oneof(fc.jsonValue({ maxDepth: 2 }), noise);
-  fc.assert(
-    fc.property(path, value, (steps, replacement) =>
-      expectResultOrRefusal(read, withPartReplaced(sample, steps, replacement)),
-    ),
-    { seed: 6, numRuns: 300 },
-  );
-});
+test.each(SAMPLES)(
+  'any value anywhere in a %s gives a result or an InputError',
+  (_, read, sample) => {
+    const path = fc.array(fc.nat(), { minLength: 1, maxLength: 5 });
+    const value = fc.oneof(fc.jsonValue({ maxDepth: 2 }), noise);
+    fc.assert(
+      fc.property(path, value, (steps, replacement) =>
+        expectResultOrRefusal(read, withPartReplaced(sample, steps, replacement)),
+      ),
+      { seed: 6, numRuns: 300 },
+    );
+  },
+);

@@ -59,7 +59,10 @@ test('all mistakes are told at once, up to ten, and without terminal escapes', (
 });
 
 const aliases = (count) => `context:\n  hide: [&a x${', *a'.repeat(count)}]`;
-const laughs = Array.from({ length: 9 }, (_, n) => `k${n + 1}: &a${n + 1} [${`*a${n},`.repeat(9)}]`);
+const laughs = Array.from(
+  { length: 9 },
+  (_, n) => `k${n + 1}: &a${n + 1} [${`*a${n},`.repeat(9)}]`,
+);
 
 test('as many aliases as the limit allows are expanded', () => {
   expect(read(aliases(YAML_MAX_ALIASES)).context.hide).toHaveLength(YAML_MAX_ALIASES + 1);

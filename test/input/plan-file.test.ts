@@ -92,7 +92,11 @@ test('anchors and merge keys are expanded', () => {
 
 describe('a mistake is placed and explained', () => {
   test.each([
-    ['dependsOn: [T1]', 'depends_on: [T1]', /^plan.yaml:14: tasks\[1\].depends_on: .*"dependsOn"\?/],
+    [
+      'dependsOn: [T1]',
+      'depends_on: [T1]',
+      /^plan.yaml:14: tasks\[1\].depends_on: .*"dependsOn"\?/,
+    ],
     ['simple', 'simpel', /^plan.yaml:7: .*one of simple, complex, architectural.*mean "simple"/],
     ['    title: Use it\n', '', /^plan.yaml:11: tasks\[1\].title: Missing. Expected text.$/],
     ['[src/slug.js]', 'a.js, b.js', /^plan.yaml:8: tasks\[0\].files: Expected a list/],

@@ -82,7 +82,8 @@ function measure({ feature, base, tasks, adopted, contracts, counters, next }) {
       receipt,
       { check: CHECKS[index], tree, exitCode: 0, report: index === 0 ? 'per-test' : 'coarse' },
     ]);
-  const criteriaOf = (id) => contractsOf(id).map(({ criterion, text }) => ({ id: criterion, text }));
+  const criteriaOf = (id) =>
+    contractsOf(id).map(({ criterion, text }) => ({ id: criterion, text }));
   return {
     feature,
     base,
@@ -93,7 +94,10 @@ function measure({ feature, base, tasks, adopted, contracts, counters, next }) {
     history: [...adopted, ...tasks.map((task) => task.commit)],
     baseIsAncestor: true,
     previousHeadIsAncestor: true,
-    trailers: Object.fromEntries([[adopted[0], null], ...tasks.map(({ commit, id }) => [commit, id])]),
+    trailers: Object.fromEntries([
+      [adopted[0], null],
+      ...tasks.map(({ commit, id }) => [commit, id]),
+    ]),
     receipts: Object.fromEntries([headTree, ...tasks.map((task) => task.tree)].flatMap(receiptsOf)),
     configuredChecks: [...CHECKS],
     passedAtHead: contracts.flatMap((contract) => contract.tests),

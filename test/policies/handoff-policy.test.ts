@@ -61,7 +61,10 @@ const CHANGES = [
   ['next.tasks[0]', ({ handoff }) => handoff.next.tasks.pop()],
   ['next.tasks[0]', ({ handoff }) => handoff.next.tasks[0].after.push('T1')],
   ['next.manifest.sections[0]', ({ handoff }) => handoff.next.manifest.sections.pop()],
-  ['next.manifest.files[0]', ({ handoff }) => set(handoff.next.manifest.files[0], { sha256: null })],
+  [
+    'next.manifest.files[0]',
+    ({ handoff }) => set(handoff.next.manifest.files[0], { sha256: null }),
+  ],
 ];
 
 function partsOf({ handoff, measured }, index) {

@@ -21,7 +21,8 @@ async function hookOf(command, changes = {}) {
 }
 
 async function expectEnded(pid) {
-  const state = () => spawnSync('ps', ['-o', 'stat=', '-p', pid.trim()], { encoding: 'utf8' }).stdout;
+  const state = () =>
+    spawnSync('ps', ['-o', 'stat=', '-p', pid.trim()], { encoding: 'utf8' }).stdout;
   await expect.poll(state, PATIENT).toMatch(/^\s*(Z|$)/);
 }
 

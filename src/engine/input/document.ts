@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import type { Document } from '../../domain/gates.js';
-import { conform } from './conform.js';
 import { assertBounded, tooLarge } from './bounds.js';
+import { conform } from './conform.js';
 import { type Source, valueSource } from './source.js';
 import { yamlSource } from './yaml-source.js';
 

@@ -6,8 +6,8 @@ import {
   isSeq,
   LineCounter,
   visit,
-  type Document as YamlDocument,
   type YAMLMap,
+  type Document as YamlDocument,
 } from 'yaml';
 import { messageOf } from '../../domain/errors.js';
 import { YAML_MAX_ALIASES } from '../../domain/limits.js';
