@@ -34,10 +34,9 @@ export async function runCommand(
 ): Promise<Receipt> {
   const { checks } = parts.config;
   await removeEarlierReports(slot, command);
-  const variables = Object.entries(checks.env).map(([name, value]) => [name, String(value)]);
   const result = await slot.run({
     command: isCargo(command) ? `exec 2>&1\n${command.run}` : command.run,
-    env: { ...Object.fromEntries(variables), BREAKWATER_REPORT: join(slot.scratch, REPORT_FILE) },
+    env: { BREAKWATER_REPORT: join(slot.scratch, REPORT_FILE) },
     timeoutMs: checks.timeoutMinutes * MINUTE_MS,
     keepStdout: command.report !== 'none',
     signal,

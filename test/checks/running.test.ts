@@ -1,0 +1,205 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { REPORT_MAX_BYTES } from '../../src/domain/limits.js';
+import { placeholderFor } from '../../src/engine/secrets/placeholders.js';
+import { temporaryDirectory, writeFiles } from '../support/files.js';
+import { citing, openProject, signal } from './project.js';
+
+const REVIEW = { task: { evidence: 'review' } };
+const junit = (name) => `<testsuite><testcase name="${name}"/></testsuite>`;
+const tap = (name) => `printf 'ok 1 - ${name}\\n1..1\\n'`;
+const idsIn = ({ receipts }) => receipts.map(({ receipt }) => receipt.tests.map(({ id }) => id));
+
+test('a receipt is reused without a slot, also by a checker that asks while it is being made', async () => {
+  const project = await openProject({}, { test: tap('adds'), lint: 'true', format: 'true' });
+  const request = { tree: await project.treeWith({}), head: project.base, signal };
+  const [first, second] = await Promise.all([
+    project.checker.run(request),
+    project.newChecker().run(request),
+  ]);
+  expect(second).toEqual(first);
+  expect(await project.checker.run(request)).toEqual(first);
+  expect(project.slots.taken).toBe(2);
+
+  await project.checker.run({ ...request, only: ['test'], fresh: true });
+  expect(project.slots.taken).toBe(3);
+});
+
+test('a run that is cancelled or times out is not reused', async () => {
+  const started = join(temporaryDirectory(), 'started');
+  const hangsOnce = `if [ -e ${started} ]; then ${tap('adds')}; else touch ${started}; sleep 600; fi`;
+  const project = await openProject({}, { test: hangsOnce });
+  const controller = new AbortController();
+  const cancelled = project.run({}, { signal: controller.signal });
+  await expect.poll(() => existsSync(started), { timeout: 60_000 }).toBe(true);
+  const waiting = project.run();
+  controller.abort(new Error('Cancelled'));
+  await expect(cancelled).rejects.toThrow('Cancelled');
+  expect(idsIn(await waiting)).toEqual([['adds']]);
+
+  const slow = await openProject({}, { test: 'sleep 600', timeoutMinutes: 0.001 });
+  expect((await slow.run()).receipts[0].receipt.exitCode).toBeNull();
+  await expect(slow.baseline()).rejects.toThrow('Raise checks.timeoutMinutes');
+  expect(slow.slots.taken).toBe(2);
+});
+
+test('the formatter’s changes to the work’s own files join the candidate, and are what is tested', async () => {
+  const format = 'for f in *.txt; do echo tidy > "$f"; done';
+  const checks = { format, test: 'grep -q tidy new.txt || [ ! -e new.txt ]', report: 'none' };
+  const project = await openProject({ 'old.txt': 'untidy' }, checks);
+  const report = await project.judge({ 'new.txt': 'messy' }, REVIEW);
+  expect(report.problems).toEqual([]);
+  expect(report.tree).toBe(await project.treeWith({ 'new.txt': 'tidy\n' }));
+  expect((await project.receipts(report)).map(({ tree }) => tree)).toEqual([
+    report.tree,
+    report.tree,
+  ]);
+});
+
+test('the build runs before whatever needs it, and a check that passed must still pass', async () => {
+  const checks = { build: 'cp math.js built.js', test: 'test -e built.js', report: 'none' };
+  const project = await openProject({}, { ...checks, typecheck: '! grep any math.js' });
+  await project.run({}, { only: ['build'] });
+  const { receipts } = await project.run({}, { only: ['test'] });
+  expect(receipts.map(({ receipt }) => receipt.exitCode)).toEqual([0, 0]);
+
+  const { problems } = await project.judge({ 'math.js': 'let a: any;' }, REVIEW);
+  expect(problems).toEqual([expect.stringMatching(/typecheck.*exited with code 1[\s\S]*a: any/)]);
+});
+
+test('several test commands each get a receipt, from a file, from globs or from their output', async () => {
+  const test = [
+    { run: `echo '${junit('named')}' > "$BREAKWATER_REPORT"`, report: 'junit' },
+    { run: `echo '${junit('matched')}' > out/new.xml`, report: 'junit', files: ['./out/*.xml'] },
+    { run: tap('printed') },
+    { run: 'echo all good' },
+  ];
+  const project = await openProject(
+    { 'out/stale.xml': junit('stale') },
+    { test, report: undefined },
+  );
+  const run = await project.run();
+  expect(idsIn(run)).toEqual([['named'], ['matched'], ['printed'], []]);
+  expect(run.receipts[3].receipt.report).toBe('coarse');
+});
+
+test('a report is never read through a symbolic link, nor past the size limit', async () => {
+  const outside = temporaryDirectory();
+  writeFiles(outside, { 'report.xml': junit('outside') });
+  const test = [
+    { run: `ln -s ${outside}/report.xml "$BREAKWATER_REPORT"` },
+    { run: `ln -s ${outside} "$BREAKWATER_REPORT"` },
+    { run: `ln -s ${outside} out; ln -s ${outside}/report.xml report.xml`, files: ['**/*.xml'] },
+    { run: 'true', files: ['out/*.xml', `${outside}/*.xml`, '../**/*.xml'] },
+    {
+      run: `node -e 'fs.truncateSync(process.env.BREAKWATER_REPORT, ${REPORT_MAX_BYTES + 1})' > "$BREAKWATER_REPORT"`,
+    },
+  ];
+  const project = await openProject({}, { test, report: 'junit' });
+  const { receipts } = await project.run();
+  expect(receipts.map(({ receipt }) => receipt.report)).toEqual(test.map(() => 'missing'));
+  expect(await project.blobs.text(receipts[4].receipt.log)).toContain('report is larger than');
+  expect(readFileSync(join(outside, 'report.xml'), 'utf8')).toBe(junit('outside'));
+});
+
+test('logs, test names and failures are redacted of the values in secret files', async () => {
+  const secret = 'k9Vq2xLw7Zr4Tn8b';
+  const test =
+    '. ./.env; printf "not ok 1 - uses $TOKEN\\n  ---\\n  error: bad $TOKEN\\n  ...\\n1..1\\n"';
+  const project = await openProject({ '.env': `TOKEN=${secret}\n` }, { test });
+  const [{ receipt }] = (await project.run()).receipts;
+  const stored = JSON.stringify(receipt) + (await project.blobs.text(receipt.log));
+  expect(stored).not.toContain(secret);
+  expect(receipt.tests[0].message).toContain(`bad ${placeholderFor(secret)}`);
+});
+
+test('R2: a base whose setup fails needs a person, and asking again runs it again', async () => {
+  const mended = join(temporaryDirectory(), 'mended');
+  const project = await openProject({}, { setup: `cat ${mended}`, test: tap('adds') });
+  const { need } = await project.baseline().catch((error) => error);
+  expect(need.kind).toBe('environment');
+  expect(await project.blobs.text(need.log)).toContain('No such file');
+
+  writeFiles('/', { [mended]: '' });
+  expect((await project.baseline()).receipts).toHaveLength(1);
+});
+
+test('a candidate whose setup fails is refused with the output', async () => {
+  const project = await openProject(
+    { 'setup.sh': '' },
+    { setup: 'sh setup.sh', test: tap('adds') },
+  );
+  const report = await project.judge(
+    { 'setup.sh': 'echo no such package; exit 1' },
+    citing('adds'),
+  );
+  expect(report.problems).toEqual([expect.stringMatching(/Setup fails[\s\S]*no such package/)]);
+});
+
+test.each([
+  ['is not installed', { test: 'no-such-runner', report: undefined }, 'cannot be found'],
+  ['leaves no report', { test: 'true' }, 'left no report'],
+])('a base whose test command %s needs a person', async (_, checks, reason) => {
+  const project = await openProject({}, checks);
+  await expect(project.baseline()).rejects.toMatchObject({
+    need: {
+      kind: 'environment',
+      summary: expect.stringContaining(reason),
+      log: expect.any(String),
+    },
+  });
+});
+
+test('a base with no tests is a note, and only work that needs no test passes without one', async () => {
+  const project = await openProject({ 'test/math.test.js': null }, { test: 'echo None; exit 1' });
+  expect((await project.baseline()).notes).toContainEqual(expect.stringContaining('ran no tests'));
+  expect((await project.judge({ 'README.md': 'Math' }, REVIEW)).problems).toEqual([]);
+  expect(
+    (await project.judge({ 'README.md': 'Math' }, { task: { criteria: [] } })).problems,
+  ).toEqual([expect.stringContaining('passed no tests')]);
+});
+
+test.each([
+  ['a coarse test command', { test: 'true', report: 'none' }, 'only its exit code'],
+  ['no test command', { test: undefined }, 'No test command'],
+])('with %s, evidence falls to review and the report says so', async (_, checks, note) => {
+  const report = await (await openProject({}, checks)).judge({ 'README.md': 'Math' });
+  expect(report).toMatchObject({ problems: [], evidence: 'review', coverage: [] });
+  expect(report.notes).toEqual([
+    expect.stringContaining(note),
+    expect.stringContaining('to review'),
+  ]);
+});
+
+test('new conflict markers and placeholders are refused, old ones are not, and a new secret is noted', async () => {
+  const conflict = `${'<'.repeat(7)} ours\na\n=======\nb\n${'>'.repeat(7)} theirs\n`;
+  const project = await openProject(
+    { 'guide.md': conflict, 'moved.md': conflict },
+    { test: undefined },
+  );
+  const { problems, notes } = await project.judge({
+    'guide.md': `Title\n=======\n${conflict}`,
+    'moved.md': null,
+    'docs/moved.md': conflict,
+    'merged.js': `// Mine\n${conflict}`,
+    'config.js': `const key = '${placeholderFor('hidden')}';`,
+    'client.js': `\nconst token = 'ghp_${'a1B2c3D4e5F6'.repeat(3)}';`,
+  });
+  expect(problems).toEqual([
+    expect.stringContaining('markers are left in "merged.js".'),
+    expect.stringContaining('placeholder was written to "config.js".'),
+  ]);
+  expect(notes[0]).toMatch(/looks like a secret: "client.js:2 /);
+  expect(notes[0]).not.toContain('ghp_');
+});
+
+test('problems stay few and short however much is wrong', async () => {
+  const script = `echo 1..200; seq 200 | sed 's/.*/not ok & - ${'long '.repeat(60)}&/'`;
+  const project = await openProject({ 'test.sh': tap('adds') }, { test: 'sh test.sh' });
+  const invented = Array.from({ length: 20 }, (_, index) => `invented ${index}`);
+  const { problems } = await project.judge({ 'test.sh': script }, citing(...invented));
+  expect(problems[0]).toMatch(/^200 tests failed.*and 190 more/);
+  expect(problems).toHaveLength(13);
+  expect(Math.max(...problems.map(({ length }) => length))).toBeLessThanOrEqual(3000);
+});
