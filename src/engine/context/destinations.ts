@@ -3,6 +3,11 @@ import type { Settings } from '../../domain/settings.js';
 
 const ANTHROPIC_URL = 'https://api.anthropic.com';
 
+/** The origin that model requests go to. */
+export function modelDestination({ anthropic }: Pick<Settings, 'anthropic'>): string {
+  return parseUrl(anthropic.baseUrl ?? '')?.origin ?? ANTHROPIC_URL;
+}
+
 /** Throws an environment error unless the operator lets code be sent to the URL. */
 export function assertDestinationAllowed(
   url: string,

@@ -7,7 +7,7 @@ const NAME =
   '(?<name>pass(?:word|wd|phrase)|_pass|_pwd|secret|token|(?:api|access|secret|private|signing|encryption|master)[_-]?key|_auth)';
 const OPERATOR = String.raw`\\?["']?(?<operator>(?:: ?(?:string|str|&str))?[ \t]{0,40}(?::=|=>|[:=])[ \t]{0,40})`;
 const QUOTED = String.raw`\\?["'\x60](?<quoted>[^\s"'\x60\\]{1,4096})\\?["'\x60]`;
-const BARE = String.raw`(?<bare>[^\s"'\x60\\,;&(){}<>[\]]{1,4096})(?=[\s"'\x60\\;&]|$)`;
+const BARE = String.raw`(?<bare>[^\s"'\x60\\,;&(){}<>[\]]{1,256})(?=[\s"'\x60\\;&]|$)`;
 const ASSIGNMENT = new RegExp(`${NAME}${OPERATOR}(?:${QUOTED}|${BARE})`, 'dgi');
 
 const SETTINGS_FILE = /\.(ya?ml|properties|ini|cfg|conf)$/i;

@@ -1,7 +1,7 @@
 import { patternFindings } from './patterns.js';
 import { isTrivial } from './trivial.js';
 
-const SAMPLE = /[._-](example|sample|template|tmpl|tpl|dist|defaults|schema)(\.|$)/;
+const SAMPLE = /(^|[._-])(example|sample|template|tmpl|tpl|dist|defaults|schema)(\.|$)/;
 const SOURCE_CODE = /\.([cm]?[jt]sx?|py|go|rs|java|rb|md)$/;
 
 const SECRET_NAMES = [

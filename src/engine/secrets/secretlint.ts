@@ -15,8 +15,9 @@ const OMITTED_RULES = new Set([
   'privatekey',
 ]);
 
-/** secretlint compares every finding with every other, so long texts go in pieces of whole lines. */
-const PIECE_MIN_CHARS = 64 * 1024;
+/** secretlint compares every finding with every other, so long texts go in pieces. */
+const PIECE_MIN_CHARS = 16 * 1024;
+const BETWEEN_TOKENS = /[^\w+/=.:-]|$/;
 
 /** Every credential that the rules in use know has a run this long. */
 const LONG_RUN = /[\w+/-]{20}/;
@@ -32,7 +33,8 @@ export async function secretlintFindings(text: string): Promise<Finding[]> {
   secretLintProfiler.mark = () => {};
   const pieces: Finding[][] = [];
   for (let start = 0; start < text.length; ) {
-    const end = text.indexOf('\n', start + PIECE_MIN_CHARS) + 1 || text.length;
+    const earliest = start + PIECE_MIN_CHARS;
+    const end = earliest + text.slice(earliest).search(BETWEEN_TOKENS);
     pieces.push(await scanPiece(text.slice(start, end), start));
     start = end;
   }

@@ -82,7 +82,7 @@ function loaderOf(
     }
     const bytes = await source.read(real);
     if (!bytes) return { ...wanted, sha256: null, text: '' };
-    if (!listed.has(real)) return 'not tracked by git';
+    if (!listed.has(real)) return 'ignored by git';
     const text = new TextDecoder().decode(bytes);
     return contentExclusion(bytes, text) ?? { ...wanted, sha256: sha256(bytes), text };
   }
