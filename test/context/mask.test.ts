@@ -187,9 +187,15 @@ describe('paging', () => {
     expect(read.replaceAll('\n', '')).toBe(whole.replaceAll('\n', ''));
   });
 
-  test('a pattern is text in any case, with alternatives', () => {
-    expect(pageOutput('Alpha\nf(x\ngamma', { pattern: 'ALPHA|f(' })).toBe('1: Alpha\n2: f(x');
-    expect(pageOutput('Alpha', { pattern: 'A.*a' })).toContain('It is plain text');
+  test('a pattern is plain text or a regular expression, in any case', () => {
+    const search = (pattern) => pageOutput('Alpha\nf(x)\ngamma', { pattern });
+    expect(search('^ALPHA|m{2}')).toBe('1: Alpha\n3: gamma');
+    expect([search('f('), search('f(x)')]).toEqual(['2: f(x)', '2: f(x)']);
+    expect(search('delta')).toBe('No line from 1 to 3 matches the pattern.');
+  });
+
+  test('a pattern that would never finish is refused', () => {
+    expect(() => pageOutput(`${'a'.repeat(100)}!`, { pattern: '(a+)+$' })).toThrow('too long');
   });
 
   test('an offset past the end is refused', () => {

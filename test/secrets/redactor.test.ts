@@ -181,6 +181,7 @@ describe('secret files', () => {
     const file = [
       'DEBUG=true',
       'PORT=3000',
+      `-----BEGIN CERTIFICATE-----\n${filler(64)}\n-----END CERTIFICATE-----`,
       'NODE_ENV=production',
       'APP_NAME=corner-shop-api',
       'API_URL=https://api.example.com/v1',

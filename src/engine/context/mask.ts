@@ -4,6 +4,7 @@ import { plural, printable } from '../../domain/text.js';
 import { summarizeBuild } from './masks/build.js';
 import { summarizeDiff } from './masks/diff.js';
 import { kindOf, type OutputKind } from './masks/kind.js';
+import { matchLines } from './masks/search.js';
 import { summarizeTests } from './masks/tests.js';
 
 const MASK_ABOVE_CHARS = 2000;
@@ -45,7 +46,7 @@ export function maskOutput({ command, output, exitCode, outputId }: CommandOutpu
 
 /**
  * One page of a stored output, from line `offset` (the first is 1). With `pattern`, only the lines
- * that contain it, in any case; `|` separates alternatives.
+ * that contain it or match it as a regular expression, in any case.
  */
 export function pageOutput(
   text: string,
@@ -58,27 +59,17 @@ export function pageOutput(
       `The output has ${plural(lines.length, 'line')}; offset ${offset} is past its end.`,
     );
   }
-  const matches = matcherFor(pattern);
+  const matches = pattern ? matchLines(lines, pattern) : undefined;
   const wanted = lines.flatMap((line, index) =>
-    index + 1 >= first && matches(line) ? [`${index + 1}: ${line}`] : [],
+    index + 1 >= first && (matches?.[index] ?? true) ? [`${index + 1}: ${line}`] : [],
   );
-  if (wanted.length === 0) {
-    return pattern
-      ? `No line from ${first} to ${lines.length} contains the pattern. It is plain text, with | between alternatives.`
-      : 'The output is empty.';
-  }
+  if (lines.length === 0) return 'The output is empty.';
+  if (wanted.length === 0) return `No line from ${first} to ${lines.length} matches the pattern.`;
   const page = leadingLines(wanted, CONTENT_MAX_BYTES);
   const next = wanted[page.length];
   if (next === undefined) return page.join('\n');
   const left = plural(wanted.length - page.length, 'more line');
   return [...page, `[${left}. Go on with offset ${Number.parseInt(next, 10)}.]`].join('\n');
-}
-
-/** Not a regular expression: one that a model wrote could keep the whole worker busy. */
-function matcherFor(pattern = ''): (line: string) => boolean {
-  const alternatives = pattern.toLowerCase().split('|').filter(Boolean);
-  if (alternatives.length === 0) return (line) => line.includes(pattern);
-  return (line) => alternatives.some((alternative) => line.toLowerCase().includes(alternative));
 }
 
 function summarize(kind: OutputKind, lines: string[], hasFailed: boolean): string[] {

@@ -28,6 +28,9 @@ const PUBLIC_SETTING =
 const PLAIN_VALUE = /^([a-z]+|[\d.]+|[.~]{0,2}\/.*|\w+:\/\/.*)$/i;
 const UNNAMED_SECRET_MIN_CHARS = 12;
 const LINE_MAX_CHARS = 16 * 1024;
+/** Every output is searched for every value, so one huge file must not slow each step. */
+const VALUES_MAX_PER_FILE = 500;
+const PUBLIC_BLOCK = /-----BEGIN (CERTIFICATE|PUBLIC KEY)-----[^-]*/g;
 
 /** Whether a file's name says that it holds secrets. Samples, such as `.env.example`, do not. */
 export function isSecretPath(path: string): boolean {
@@ -41,10 +44,12 @@ export function isSecretPath(path: string): boolean {
 export function secretValuesIn(fileText: string): string[] {
   const found = patternFindings(fileText).map(({ start, end }) => fileText.slice(start, end));
   const listed = fileText
+    .replace(PUBLIC_BLOCK, '')
     .split('\n')
     .filter((line) => line.length <= LINE_MAX_CHARS)
     .flatMap((line) => valuesInLine(line.trim().replace(/^#\s*/, '')));
-  return [...new Set([...found, ...listed])].filter((value) => !isTrivial(value));
+  const values = [...new Set([...found, ...listed])].filter((value) => !isTrivial(value));
+  return values.slice(0, VALUES_MAX_PER_FILE);
 }
 
 function valuesInLine(line: string): string[] {

@@ -8,7 +8,10 @@ import { ancestorsOf, isStorable, withoutSlash } from './paths.js';
 
 /** For a path that agents may not read, the outermost path that hides it: itself or a directory. */
 export function concealerOf(hide: string[]): (path: string) => string | undefined {
-  const isHidden = picomatch(hide.map(withoutSlash), { dot: true });
+  const isHidden = picomatch(
+    hide.map((glob) => withoutSlash(glob).replace(/^\/(?=.)/, '')),
+    { dot: true },
+  );
   return (path) => {
     const hidden =
       hide.length > 0 ? [...ancestorsOf(path), path].find((at) => isHidden(at)) : undefined;
