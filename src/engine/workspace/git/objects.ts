@@ -95,17 +95,20 @@ export function openObjects({ featureId, cache, origin, bundles }: Sources) {
     );
   }
 
+  async function lacking(ids: Sha[]): Promise<Sha[]> {
+    const found = await Promise.all(ids.map((id) => unlessFailed(git(['cat-file', '-e', id]))));
+    return ids.filter((_, index) => !found[index]);
+  }
+
   /** Runs `work`, and when it fails, once more after bringing whichever of `ids` were missing. */
   async function needing<T>(ids: Sha[], work: () => Promise<T>): Promise<T> {
     assertObjectIds(...ids);
     try {
       return await work();
     } catch (error) {
-      const found = await Promise.all(ids.map((id) => unlessFailed(git(['cat-file', '-e', id]))));
-      const missing = ids.filter((_, index) => !found[index]);
       // A deletion that was cut short can leave refs whose objects are gone.
-      if (missing.some(cache.isComplete)) await cache.discardObjects();
-      for (const id of missing) {
+      if ((await lacking(ids.filter(cache.isComplete))).length > 0) await cache.discardObjects();
+      for (const id of await lacking(ids)) {
         if (!(await bring(id))) throw error;
       }
       return work();

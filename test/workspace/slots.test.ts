@@ -1,0 +1,291 @@
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { readdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { createRepository, writeFiles } from '../support/files.js';
+import { available, hasProgram } from '../support/optional.js';
+import { has, read, sh, startFeature, startWorker } from './fixture.js';
+
+const PROJECT = { 'package.json': '{}', 'a.txt': 'one\n', '.gitignore': 'deps/\nignored*\n' };
+const INSTALL = 'mkdir -p deps; echo run >> deps/runs';
+const rootOf = async (slot) => slot.root;
+
+async function setupRuns(slot) {
+  expect(await slot.setup()).toEqual({ ok: true });
+  return read(slot, 'deps/runs').split('\n').length - 1;
+}
+
+test('setup runs once for a slot, across features and restarts, until what it reads changes', async () => {
+  const first = await startFeature({ files: { ...PROJECT, 'setup.sh': INSTALL } });
+  const checks = { setup: 'sh ./setup.sh' };
+  expect(await first.inSlot({ checks }, setupRuns)).toBe(1);
+
+  const second = await startFeature({ repo: first.repo, home: first.worker.home });
+  const runsWith = async (files) =>
+    second.inSlot({ checks, tree: await second.git.writeTree(files, second.tree) }, setupRuns);
+  expect(await runsWith({ 'a.txt': 'changed' })).toBe(1);
+  expect(await runsWith({ 'api/go.mod': 'module api' })).toBe(2);
+  expect(await runsWith({ 'api/go.mod': 'module api', 'setup.sh': `${INSTALL}\n` })).toBe(3);
+  expect(await second.inSlot({ checks: { setup: INSTALL } }, setupRuns)).toBe(1);
+});
+
+test('setup runs again when what it made has gone', async () => {
+  const feature = await startFeature({ files: PROJECT });
+  const request = { checks: { setup: INSTALL } };
+  await feature.inSlot(request, async (slot) => [await slot.setup(), await sh(slot, 'rm -r deps')]);
+  expect(await feature.inSlot(request, setupRuns)).toBe(1);
+});
+
+test('R2: a failed setup gives its log, and is really run again', async () => {
+  const feature = await startFeature({ files: PROJECT });
+  const checks = {
+    setup: `${INSTALL}; echo "no $WHAT"; test $(wc -l < deps/runs) = 2`,
+    env: { WHAT: 'luck' },
+  };
+  expect(await feature.inSlot({ checks }, (slot) => slot.setup())).toEqual({
+    ok: false,
+    output: 'no luck\n',
+  });
+  expect(await feature.inSlot({ checks }, setupRuns)).toBe(2);
+});
+
+test("V17: a check slot is never an agent's, and holds only the tree and what setup made", async () => {
+  const feature = await startFeature({ files: PROJECT });
+  const checks = { setup: `${INSTALL}; mkdir -p tmp gen; touch gen/made` };
+  const litter = 'touch ignored.txt stray gen/stray tmp/stray; mkdir empty; echo x > a.txt';
+  async function use(slot) {
+    await slot.setup();
+    const found = await sh(
+      slot,
+      'find . -name .git -prune -o -print | LC_ALL=C sort | xargs; cat a.txt',
+    );
+    const scratch = readdirSync(slot.scratch);
+    await sh(slot, `${litter}; touch ${slot.scratch}/old`);
+    return { root: slot.root, found, scratch };
+  }
+  const agents = await feature.inSlot({ checks }, use);
+  const fresh = await feature.inSlot({ checks, purpose: 'check' }, use);
+
+  expect(fresh.root).not.toBe(agents.root);
+  expect(fresh.found).toBe(
+    '. ./.gitignore ./a.txt ./deps ./deps/runs ./gen ./gen/made ./package.json ./tmp\none',
+  );
+  expect(await feature.inSlot({ checks, purpose: 'check' }, use)).toEqual(fresh);
+});
+
+test("R10: what setup leaves stays out of snapshots, and an agent's files beside it go in", async () => {
+  const feature = await startFeature({ files: PROJECT });
+  const setup =
+    'mkdir -p node_modules/a gen; touch package-lock.json node_modules/a/x gen/made; echo x > a.txt';
+  await feature.inSlot({ checks: { setup: `${INSTALL}; ${setup}` } }, async (slot) => {
+    await slot.setup();
+    expect(await slot.snapshot()).toBe(feature.tree);
+    await sh(slot, 'touch node_modules/later gen/mine; : > .gitignore');
+    expect(await feature.changesIn(await slot.snapshot())).toEqual([
+      'modified .gitignore',
+      'added gen/mine',
+    ]);
+  });
+});
+
+test('R10: a tracked lockfile changes with its manifest, and not by setup alone', async () => {
+  const feature = await startFeature({ files: { ...PROJECT, 'package-lock.json': 'old' } });
+  const checks = { setup: `${INSTALL}; cp package.json package-lock.json` };
+  await feature.inSlot({ checks }, async (slot) => {
+    await slot.setup();
+    expect(await slot.snapshot()).toBe(feature.tree);
+
+    const key = slot.setupKey;
+    writeFiles(slot.root, { 'package.json': 'with a dependency' });
+    await slot.snapshot(['package.json']);
+    expect(slot.setupKey).not.toBe(key);
+    expect([await setupRuns(slot), await setupRuns(slot)]).toEqual([2, 2]);
+    const lock = await feature.git.readFile(await slot.snapshot(), 'package-lock.json');
+    expect(String(lock)).toBe('with a dependency');
+  });
+});
+
+test.runIf(hasProgram('python3'))(
+  "R11: an editable install imports its own slot's code",
+  async () => {
+    const feature = await startFeature({
+      files: { 'src/app.py': 'NAME = "base"', 'pyproject.toml': '' },
+    });
+    // An editable install is this: a .pth file that holds the absolute path of the source.
+    const link =
+      'for site in .venv/lib/*/site-packages; do echo "$PWD/src" > "$site/app.pth"; done';
+    const checks = { setup: `python3 -m venv --without-pip .venv && ${link}` };
+    async function nameIn(name, meanwhile = async () => []) {
+      const tree = await feature.git.writeTree({ 'src/app.py': `NAME = "${name}"` }, feature.tree);
+      return feature.inSlot({ checks, tree, purpose: 'check' }, async (slot) => {
+        await slot.setup();
+        const others = await meanwhile();
+        return [await sh(slot, '.venv/bin/python -c "import app; print(app.NAME)"'), ...others];
+      });
+    }
+    expect(await nameIn('one', () => nameIn('two'))).toEqual(['one', 'two']);
+    expect(await nameIn('six')).toEqual(['six']);
+  },
+);
+
+test('R3: granted files and variables reach setup and checks, and no agent or snapshot', async () => {
+  const repo = createRepository(PROJECT);
+  writeFiles(repo, { '.env': 'PASSWORD=dummy-from-file-4711\n', 'ignored-not-granted': '' });
+  const grants = [{ repository: repo, files: ['.env'], variables: ['SERVICE_KEY'] }];
+  const env = { SERVICE_KEY: 'dummy-from-env-0815' };
+  const feature = await startFeature({ repo, env, settings: { grants } });
+  const checks = { setup: 'test -f .env && test -n "$SERVICE_KEY"' };
+  async function look(slot) {
+    expect(await slot.setup()).toEqual({ ok: true });
+    expect(await slot.snapshot()).toBe(feature.tree);
+    expect(slot.secretValues()).toEqual(
+      expect.arrayContaining([env.SERVICE_KEY, 'dummy-from-file-4711']),
+    );
+    return {
+      root: slot.root,
+      seen: await sh(slot, 'cat .env ignored* 2> /dev/null; echo $SERVICE_KEY'),
+    };
+  }
+  const check = await feature.inSlot({ checks, purpose: 'check' }, look);
+  expect(check.seen).toBe('PASSWORD=dummy-from-file-4711\ndummy-from-env-0815');
+  expect(has(check, '.env')).toBe(false);
+  expect((await feature.inSlot({ checks }, look)).seen).toBe('');
+
+  const other = await startFeature({ worker: feature.worker });
+  expect(await other.inSlot({ purpose: 'check' }, (slot) => sh(slot, 'echo $SERVICE_KEY'))).toBe(
+    '',
+  );
+  const unset = await startFeature({ repo, settings: { grants } });
+  await expect(unset.inSlot({}, rootOf)).rejects.toThrow('SERVICE_KEY is not set');
+});
+
+const canSandbox = () =>
+  process.platform === 'darwin' || spawnSync('bwrap', ['--version']).status === 0;
+
+test.runIf(available('bubblewrap', canSandbox()))(
+  "C10: an agent's commands read no secret or hidden file, through git either, and checks do",
+  async () => {
+    const files = {
+      '.env': 'PASSWORD=dummy-secret-4711\n',
+      'private/plan.txt': 'dummy-plan\n',
+      'a.txt': 'one\n',
+    };
+    const feature = await startFeature({ files, settings: { sandbox: 'auto' } });
+    const head = await feature.commit({ 'b.txt': '' });
+    const request = { head, tree: await feature.git.treeOf(head), hide: ['private/**'] };
+    const reading = 'cat .env private/plan.txt; git show HEAD:.env; git show HEAD:private/plan.txt';
+
+    await feature.inSlot(request, async (slot) => {
+      expect(await sh(slot, reading)).not.toContain('dummy-');
+      expect(slot.secretValues()).toContain('dummy-secret-4711');
+      expect(await sh(slot, 'echo uno > a.txt; git status --short')).toBe(' M a.txt');
+      expect(await sh(slot, 'git diff; git log --format=%s')).toMatch(
+        /\+uno\nChange\nStart the project$/,
+      );
+      expect(await feature.changesIn(await slot.snapshot())).toEqual([
+        'modified a.txt',
+        'added b.txt',
+      ]);
+    });
+    const checked = await feature.inSlot({ ...request, purpose: 'check' }, (slot) =>
+      sh(slot, reading),
+    );
+    expect(checked.match(/dummy-/g)).toHaveLength(4);
+  },
+);
+
+test('D10: two features use sixteen slots at once from a cold cache, and few stay idle', async () => {
+  const first = await startFeature({ settings: { maxIdleSlots: 2 } });
+  const twin = await startWorker({ home: first.worker.home, settings: { maxIdleSlots: 2 } });
+  const second = await startFeature({ repo: first.repo, worker: twin });
+  twin.deleteCache();
+  const roots = new Set();
+  let allLeased = null;
+  const everyone = new Promise((resolve) => {
+    allLeased = resolve;
+  });
+  async function work(index) {
+    const feature = index % 2 ? first : second;
+    return feature.inSlot({}, async (slot) => {
+      if (roots.add(slot.root).size === 16) allLeased();
+      await everyone;
+      writeFiles(slot.root, { [`${index}.txt`]: '' });
+      return feature.changesIn(await slot.snapshot());
+    });
+  }
+  const indexes = [...Array(16).keys()];
+  expect(await Promise.all(indexes.map(work))).toEqual(
+    indexes.map((index) => [`added ${index}.txt`]),
+  );
+  const root = await first.inSlot({}, rootOf);
+  expect(readdirSync(join(root, '../..'))).toHaveLength(2);
+});
+
+test('D10: a stale index.lock, or a damaged index, does no harm', async () => {
+  const feature = await startFeature();
+  const root = await feature.inSlot({}, rootOf);
+  for (const path of ['../index.lock', '.git/index.lock', '../index'])
+    writeFileSync(join(root, path), 'x');
+  writeFileSync(join(feature.repo, '.git/index.lock'), '');
+  await feature.inSlot({}, async (slot) => {
+    expect([slot.root, await sh(slot, 'touch new; git add new')]).toEqual([root, '']);
+    expect(await feature.changesIn(await slot.snapshot())).toEqual(['added new']);
+  });
+  const published = await feature.branches.publish(feature.branch, feature.base, { expected: [] });
+  expect(published.kind).toBe('moved');
+});
+
+test("D2: a frozen process keeps its slot, and a dead one's is used again", async () => {
+  const feature = await startFeature();
+  const root = await feature.inSlot({}, rootOf);
+  const script = `
+    const { tryLease } = await import('./src/engine/workspace/slots/lease.ts');
+    globalThis.lease = tryLease(process.argv[1]);
+    console.log('leased');
+    process.stdin.resume();`;
+  const holder = spawn(process.execPath, [
+    '--import=tsx',
+    '--input-type=module',
+    '-e',
+    script,
+    dirname(root),
+  ]);
+  onTestFinished(() => holder.kill('SIGKILL'));
+  await once(holder.stdout, 'data');
+  holder.kill('SIGSTOP');
+
+  await feature.inSlot({}, async (slot) => {
+    expect(slot.root).not.toBe(root);
+    holder.kill('SIGKILL');
+    await once(holder, 'exit');
+    expect(await feature.inSlot({}, rootOf)).toBe(root);
+  });
+});
+
+test('D3: a slot whose cache was deleted fails aloud, and the next one works', async () => {
+  const feature = await startFeature();
+  const interrupted = feature.inSlot({}, async (slot) => {
+    feature.worker.deleteCache();
+    writeFiles(slot.root, { 'a.txt': 'the only file left' });
+    return slot.snapshot(['a.txt']);
+  });
+  await expect(interrupted).rejects.toThrow('cache was deleted');
+  expect(await feature.inSlot({}, async (slot) => read(slot, 'src/b.txt'))).toBe('two\n');
+});
+
+test('an abort stops setup and frees the slot', async () => {
+  const feature = await startFeature();
+  const stop = new AbortController();
+  const request = { checks: { setup: 'touch ignored-started; sleep 600' }, signal: stop.signal };
+  const root = await feature.inSlot(request, async (slot) => {
+    const setup = slot.setup();
+    await expect.poll(() => has(slot, 'ignored-started'), { timeout: 60_000 }).toBe(true);
+    stop.abort(new Error('Cancelled'));
+    await expect(setup).rejects.toThrow('Cancelled');
+    return slot.root;
+  });
+  expect(
+    await feature.inSlot({}, async (slot) => [slot.root, has(slot, 'ignored-started')]),
+  ).toEqual([root, false]);
+});
