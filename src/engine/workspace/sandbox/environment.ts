@@ -9,6 +9,9 @@ const LOCALE_VARIABLES = ['LANG', 'LANGUAGE', 'LC_ALL', 'LC_CTYPE', 'TZ'];
 
 const VERSION_VARIABLES = ['PYENV_VERSION', 'RBENV_VERSION', 'RUSTUP_TOOLCHAIN', 'GOTOOLCHAIN'];
 
+/** Corepack's public keys, which an operator with a mirror has to replace. */
+const TRUST_VARIABLES = ['COREPACK_INTEGRITY_KEYS'];
+
 /** Each names a file or directory that is both passed on and readable in the sandbox. */
 const PATH_VARIABLES = [
   ...['NODE_EXTRA_CA_CERTS', 'SSL_CERT_FILE', 'SSL_CERT_DIR', 'CURL_CA_BUNDLE'],
@@ -54,7 +57,13 @@ export function commandEnvironment(
 ): Variables {
   return {
     ...UNATTENDED,
-    ...pick(operatorEnv, [...LOCALE_VARIABLES, ...VERSION_VARIABLES, 'USER', 'LOGNAME']),
+    ...pick(operatorEnv, [
+      ...LOCALE_VARIABLES,
+      ...VERSION_VARIABLES,
+      ...TRUST_VARIABLES,
+      'USER',
+      'LOGNAME',
+    ]),
     ...toolchainVariables(operatorEnv),
     // The sandbox shows a directory at its real path only.
     PATH: realPaths(searchPath(operatorEnv)).join(delimiter),

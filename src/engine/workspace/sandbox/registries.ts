@@ -23,6 +23,7 @@ for key, value in configuration.items():
     answer.update(value if isinstance(value, dict) else {key: value})
 print(json.dumps(answer))`;
 
+const NPM_REGISTRY_LINE = /^((?:@\S+:)?registry) = "(.+)"/gm;
 const CARGO_SOURCE_TABLE = /^\[(source|registries)\./;
 const CARGO_SOURCE_LINE = /^(\[|(replace-with|registry|index)\s*=)/;
 
@@ -55,13 +56,15 @@ async function askAll(env: NodeJS.ProcessEnv): Promise<Registries> {
 
 /** pnpm and Yarn 1 read the same file. A repository's own `.npmrc` still comes first. */
 async function npm(env: NodeJS.ProcessEnv): Promise<Partial<Registries>> {
-  const config = await ask('npm', ['config', 'list', '--json', '--no-update-notifier'], env);
-  if (config.registry === undefined) return {};
-  const registries = Object.entries(config).filter(([key]) => /^(@[^:]+:)?registry$/.test(key));
+  // The JSON form leaves out every URL that holds a password.
+  const listing = await run('npm', ['config', 'list', '--long'], env).catch(() => '');
+  const lines = [...withoutCredentials(listing).matchAll(NPM_REGISTRY_LINE)];
+  const urls: Variables = Object.fromEntries(lines.map(([, key, url]) => [key, url]));
+  if (urls.registry === undefined) return {};
   return {
-    locations: registries.map(([, url]) => url),
-    homeFiles: { '.npmrc': registries.map(([key, url]) => `${key}=${url}\n`).join('') },
-    env: env.COREPACK_NPM_REGISTRY ? { COREPACK_NPM_REGISTRY: config.registry } : {},
+    locations: Object.values(urls),
+    homeFiles: { '.npmrc': lines.map(([, key, url]) => `${key}=${url}\n`).join('') },
+    env: { COREPACK_NPM_REGISTRY: urls.registry.replace(/\/$/, '') },
   };
 }
 
@@ -132,7 +135,8 @@ async function ask(name: string, args: string[], env: NodeJS.ProcessEnv): Promis
 async function run(name: string, args: string[], env: NodeJS.ProcessEnv): Promise<string> {
   const program = findProgram(name, env);
   if (program === undefined) throw new Error(`${name} is not installed.`);
-  const options = { cwd: '/', env, timeout: QUESTION_MAX_MS };
+  const quiet = { ...env, npm_config_update_notifier: 'false' };
+  const options = { cwd: '/', env: quiet, timeout: QUESTION_MAX_MS };
   return (await promisify(execFile)(program, args, options)).stdout;
 }
 

@@ -56,6 +56,7 @@ export function findToolchains(settings: Settings, env: NodeJS.ProcessEnv): Tool
     home,
     ...CREDENTIAL_DIRECTORIES.map((path) => join(home, path)),
     ...extra,
+    ...extra.map((path) => dirname(path)),
     ...granted,
   ];
   const credentials = roots.flatMap((root) => CREDENTIAL_FILES.map((file) => join(root, file)));

@@ -1,0 +1,187 @@
+import {
+  chmodSync,
+  copyFileSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  symlinkSync,
+} from 'node:fs';
+import { delimiter, dirname, join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { findProgram } from '../../src/engine/workspace/sandbox/programs.js';
+import { temporaryDirectory, writeFiles } from '../support/files.js';
+import { temporalEnv } from '../support/temporal.js';
+import { hasSandbox, listen, PATIENTLY, shellWith, sleeper } from './support.js';
+
+describe.runIf(hasSandbox())('in the sandbox', () => {
+  const userHome = temporaryDirectory();
+  const tool = join(userHome, '.nvm/versions/node/v1/bin/tool');
+  writeFiles(userHome, {
+    'notes.txt': 'dummy secret',
+    '.nvm/versions/node/v1/bin/tool': '#!/bin/sh\necho tool ran',
+    '.nvm/versions/node/v1/etc/npmrc': 'dummy secret',
+    '.cargo/credentials.toml': 'dummy secret',
+    '.cargo/bin/cargo-tool': 'program',
+    '.m2/settings.xml': 'dummy secret',
+    '.m2/repository/library.jar': 'library',
+  });
+  chmodSync(tool, 0o755);
+  const PATH = [dirname(tool), join(userHome, '.cargo/bin'), process.env.PATH].join(delimiter);
+  const env = { PATH, HOME: userHome, ANTHROPIC_API_KEY: 'dummy-key' };
+  const { newSlot, settings } = shellWith({ readablePaths: ['~/.m2'] }, env);
+
+  test.each([
+    ['a command', 'node probe.cjs'],
+    ['an install script', 'npm install --offline --no-audit'],
+  ])("%s reaches no file, key, port or socket of the host's", async (name, command) => {
+    const slot = newSlot(name);
+    const elsewhere = temporaryDirectory();
+    writeFiles(elsewhere, { '.env': 'dummy secret' });
+    writeFiles(settings.home, { token: 'dummy secret', 'cache/other/work.js': 'dummy secret' });
+    const inHome = [
+      'notes.txt',
+      '.cargo/credentials.toml',
+      '.m2/settings.xml',
+      '.nvm/versions/node/v1/etc/npmrc',
+    ];
+    const sockets = [join(elsewhere, 'agent.sock'), join(userHome, '.m2/daemon.sock')];
+    const api = await listen({ host: '127.0.0.1', port: 0 });
+    const servers = [api, ...(await Promise.all(sockets.map((path) => listen({ path }))))];
+    symlinkSync(join(userHome, 'notes.txt'), join(slot.root, 'link'));
+    const targets = {
+      files: [
+        ...inHome.map((path) => join(userHome, path)),
+        ...['token', 'cache/other/work.js'].map((path) => join(settings.home, path)),
+        ...[join(elsewhere, '.env'), 'link', 'package.json'],
+      ],
+      outside: join(settings.home, 'cache/planted'),
+      ports: [api.port, Number(temporalEnv().TEMPORAL_ADDRESS.split(':')[1])],
+      sockets,
+    };
+    writeFiles(slot.root, {
+      'targets.json': JSON.stringify(targets),
+      'package.json': JSON.stringify({ scripts: { postinstall: 'node probe.cjs' } }),
+    });
+    copyFileSync(
+      new URL('../fixtures/sandbox/probe.cjs', import.meta.url),
+      join(slot.root, 'probe.cjs'),
+    );
+
+    const { exitCode, output } = await slot.run(command);
+
+    expect(exitCode, output).toBe(0);
+    expect(JSON.parse(readFileSync(join(slot.root, 'findings.json'), 'utf8'))).toEqual({
+      read: ['package.json'],
+      sawKey: false,
+      direct: [false, false, false, false],
+      proxied: [403, 403],
+    });
+    expect(existsSync(targets.outside)).toBe(false);
+    expect(servers.map((server) => server.connections)).toEqual([0, 0, 0]);
+    expect(output).toContain(`The sandbox refused connections to 127.0.0.1:${api.port}`);
+  });
+
+  test("toolchains in the user's home can be used and not changed", async () => {
+    const { output } = await newSlot('tools').run(
+      `tool; cat ${userHome}/.m2/repository/library.jar; echo changed >${tool}`,
+    );
+    expect(output).toMatch(/^tool ran\nlibrary.*Read-only file system/);
+  });
+
+  test('a readable directory stays read-only, and a slot inside it writable', async () => {
+    const slot = newSlot('shared/slot');
+    const shared = dirname(slot.root);
+    writeFiles(shared, { objects: 'history' });
+    const { output } = await slot.run('cat ../objects; touch mine ../theirs', {
+      readable: [shared],
+    });
+    expect(output).toContain('history');
+    expect(readdirSync(shared, { recursive: true }).sort()).toEqual([
+      'objects',
+      'slot',
+      'slot/mine',
+    ]);
+  });
+
+  test('hidden paths cannot be read, moved or changed, and no placeholder is left', async () => {
+    const slot = newSlot('hidden');
+    const files = {
+      '.env': 'dummy',
+      'app/[id]/key.pem': 'dummy',
+      'private/a': 'dummy',
+      open: 'open',
+    };
+    writeFiles(slot.root, files);
+    const hidden = ['.env', 'app/[id]/key.pem', 'private', 'absent'].map((path) =>
+      join(slot.root, path),
+    );
+    const attempts = 'mv .env moved; mv app moved; ln .env moved; rm -r private; echo x >.env';
+    const { stdout } = await slot.run(`${attempts}; grep -r '' .; ls -A`, {
+      hidden,
+      keepStdout: true,
+    });
+    expect(stdout).toBe('./open:open\n.env\napp\nopen\nprivate\n');
+    expect(readdirSync(slot.root).sort()).toEqual(['.env', 'app', 'open', 'private']);
+    for (const [path, content] of Object.entries(files)) {
+      expect(readFileSync(join(slot.root, path), 'utf8')).toBe(content);
+    }
+  });
+
+  test("a repository's variables take effect only inside", async () => {
+    const slot = newSlot('variables');
+    const planted = join(temporaryDirectory(), 'planted');
+    writeFiles(slot.root, { 'start.sh': `echo sourced; touch ${planted} 2>/dev/null` });
+    const { output } = await slot.run('true', { env: { BASH_ENV: join(slot.root, 'start.sh') } });
+    expect(output).toBe('sourced\n');
+    expect(existsSync(planted)).toBe(false);
+  });
+
+  test('D11: a daemon in a session of its own does not survive either', async () => {
+    const daemon = sleeper();
+    const slot = newSlot('daemon');
+    const running = slot.run(`setsid -f ${daemon.command}; until [ -e stop ]; do sleep 0.05; done`);
+    await expect.poll(daemon.count, PATIENTLY).toBe(1);
+    writeFiles(slot.root, { stop: '' });
+    await running;
+    await expect.poll(daemon.count, PATIENTLY).toBe(0);
+  });
+
+  test('R4: two suites listen on the same port at once, each on its own localhost', async () => {
+    const meeting = temporaryDirectory();
+    const { port } = await listen({ host: '127.0.0.1', port: 0 });
+    const suite = `const fs = require('fs'), name = process.argv[2];
+      require('http').createServer((_, reply) => reply.end(name)).listen(${port}, async () => {
+        fs.writeFileSync('${meeting}/' + name, '');
+        while (fs.readdirSync('${meeting}').length < 2) await require('timers/promises').setTimeout(20);
+        console.log(await (await fetch('http://localhost:${port}')).text());
+        process.exit();
+      });`;
+    const results = await Promise.all(
+      ['one', 'two'].map((name) => {
+        const slot = newSlot(name);
+        writeFiles(slot.root, { 'suite.cjs': suite });
+        return slot.run(`node suite.cjs ${name}`, { writable: [slot.root, meeting] });
+      }),
+    );
+    expect(results.map(({ output }) => output)).toEqual(['one\n', 'two\n']);
+  });
+
+  test('a directory that the sandbox cannot name is refused, with the remedy', async () => {
+    await expect(newSlot('[odd]').run('true')).rejects.toThrow(/Set BREAKWATER_HOME/);
+  });
+
+  test('without bubblewrap nothing runs, and once it is installed a retry does', async () => {
+    const bin = temporaryDirectory();
+    const install = (name) => symlinkSync(findProgram(name, process.env), join(bin, name));
+    ['bash', 'which', 'socat'].forEach(install);
+    const { shell, run } = shellWith({}, { PATH: bin, HOME: userHome });
+    const need = {
+      kind: 'environment',
+      summary: expect.stringContaining('install -y bubblewrap socat'),
+    };
+    await expect(shell.ready()).rejects.toMatchObject({ need });
+    await expect(run('echo ran')).rejects.toMatchObject({ need });
+    install('bwrap');
+    expect((await run('echo ran')).output).toBe('ran\n');
+  });
+});

@@ -1,0 +1,128 @@
+import { execFileSync } from 'node:child_process';
+import { realpathSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { networkRules } from '../../src/engine/workspace/sandbox/network-rules.js';
+import { findRegistries } from '../../src/engine/workspace/sandbox/registries.js';
+import { temporaryDirectory, writeFiles } from '../support/files.js';
+import { hasProgram } from '../support/optional.js';
+import { hasSandbox, listen, shellWith } from './support.js';
+
+/** A registry with one package. A command's own localhost is 127.0.0.1, so it listens next door. */
+async function startNpmRegistry() {
+  const source = temporaryDirectory();
+  const manifest = { name: 'greeting', version: '1.0.0' };
+  writeFiles(source, {
+    'package/package.json': JSON.stringify(manifest),
+    'package/index.js': 'module.exports = "hello"',
+  });
+  const archive = execFileSync('tar', ['-czf', '-', '-C', source, 'package']);
+  const { port } = await listen({ host: '127.0.0.2', port: 0 }, (request, response) => {
+    const versions = { '1.0.0': { ...manifest, dist: { tarball: `${url}/greeting.tgz` } } };
+    const index = { name: 'greeting', 'dist-tags': { latest: '1.0.0' }, versions };
+    response.end(request.url.endsWith('.tgz') ? archive : JSON.stringify(index));
+  });
+  const url = `http://127.0.0.2:${port}`;
+  return url;
+}
+
+describe.runIf(hasSandbox())('in the sandbox', () => {
+  const { newSlot } = shellWith({});
+
+  async function outputOf(name, files, command, more) {
+    const slot = newSlot(name);
+    writeFiles(slot.root, files);
+    const { exitCode, output } = await slot.run(command, more);
+    expect(exitCode, output).toBe(0);
+    return output;
+  }
+
+  test("npm installs from the operator's own registry, without the operator's token", async () => {
+    const registry = await startNpmRegistry();
+    const HOME = temporaryDirectory();
+    writeFiles(HOME, {
+      '.npmrc': `registry=${registry}\n${registry.slice(5)}/:_authToken=dummy-token\n`,
+    });
+    const { run, root } = shellWith({}, { PATH: process.env.PATH, HOME });
+    writeFiles(root, { 'package.json': '{}' });
+    const { output } = await run(
+      `npm install --no-audit greeting && node -p 'require("greeting")'; cat ~/.npmrc; env`,
+    );
+    expect(output).toContain('\nhello\n');
+    expect(output).not.toContain('dummy-token');
+  });
+
+  test('a registry in the settings is reached at once, and its other ports are not', async () => {
+    const registry = await listen({ host: '127.0.0.2', port: 0 });
+    const neighbour = await listen({ host: '127.0.0.2', port: 0 });
+    const { run } = shellWith({ registries: [`127.0.0.2:${registry.port}`] });
+    await run(
+      `git ls-remote http://127.0.0.2:${registry.port}/; git ls-remote http://127.0.0.2:${neighbour.port}/`,
+    );
+    expect(registry.connections).toBeGreaterThan(0);
+    expect(neighbour.connections).toBe(0);
+  });
+
+  test('tsx runs, with its Unix socket', async () => {
+    const modules = realpathSync(new URL('../../node_modules', import.meta.url));
+    const files = { 'main.ts': 'const answer: number = 42; console.log(String(answer));' };
+    const command = `node ${join(modules, 'tsx/dist/cli.mjs')} main.ts`;
+    expect(await outputOf('tsx', files, command, { readable: [modules] })).toBe('42\n');
+  });
+
+  test.runIf(hasProgram('python3'))('a Python virtual environment works', async () => {
+    const files = {
+      'main.py': 'import multiprocessing, sys\nmultiprocessing.Lock()\nprint(sys.prefix)',
+    };
+    const command = 'python3 -m venv --without-pip .venv && .venv/bin/python main.py';
+    expect(await outputOf('python', files, command)).toMatch(/python\/\.venv\n$/);
+  });
+
+  test.runIf(hasProgram('go'))('Go finds its standard library', async () => {
+    const files = { 'go.mod': 'module example', 'main.go': 'package main\nfunc main() {}' };
+    expect(await outputOf('go', files, 'go list -deps .')).toMatch(/runtime\nexample\n$/);
+  });
+
+  test.runIf(hasProgram('cargo'))('Cargo builds and runs', async () => {
+    const files = {
+      'Cargo.toml': '[package]\nname = "example"\nversion = "0.1.0"\nedition = "2021"',
+      'src/main.rs': 'fn main() { println!("built"); }',
+    };
+    expect(await outputOf('cargo', files, 'cargo run --quiet --offline')).toBe('built\n');
+  });
+});
+
+test.runIf(hasProgram('go') && hasProgram('python3'))(
+  "the operator's mirrors are passed on without their credentials",
+  async () => {
+    const HOME = temporaryDirectory();
+    writeFiles(HOME, {
+      '.npmrc': '@team:registry=https://user:dummy@npm.example/\n',
+      '.config/pip/pip.conf': '[global]\nindex-url = https://user:dummy@pip.example/simple\n',
+      '.cargo/config.toml': `[source.crates-io]\nreplace-with = "team"
+[registries.team]\nindex = "sparse+https://cargo.example/"\ntoken = "dummy"\n[env]\nindex = "dummy"\n`,
+    });
+    const GOPROXY = 'https://user:dummy@go.example,direct';
+    const registries = await findRegistries({ PATH: process.env.PATH, HOME, GOPROXY });
+    expect(networkRules([], registries.locations).allowedDomains).toEqual(
+      expect.arrayContaining(['npm', 'pip', 'go', 'cargo'].map((name) => `${name}.example:443`)),
+    );
+    expect(registries.env).toMatchObject({
+      GOPROXY: 'https://go.example,direct',
+      PIP_INDEX_URL: 'https://pip.example/simple',
+    });
+    expect(registries.homeFiles['.cargo/config.toml']).toContain('replace-with = "team"');
+    expect(JSON.stringify(registries)).not.toContain('dummy');
+  },
+);
+
+test('a registry is a URL, a host or a host with a port, and anything else is named', () => {
+  const written = ['http://a.example/path', 'b.example', 'c.example:8443', '*.d.example'];
+  expect(networkRules(written, []).allowedDomains).toEqual([
+    'a.example:80',
+    'b.example:443',
+    'c.example:8443',
+    '*.d.example:443',
+  ]);
+  expect(() => networkRules(['two words'], [])).toThrow(/`registries` holds "two words"/);
+});
