@@ -78,7 +78,8 @@ export function judgeExit(receipt: Receipt, { before, base }: Reference): Verdic
     return refuse(`${ending}. Look for a test that hangs or leaves something open.`, receipt.log);
   }
   if (lostItsReport(receipt, earlier)) {
-    return refuse(`${ending} and left no report of its tests.`, receipt.log);
+    const advice = 'The command is fixed for this feature, so the tree must work with it.';
+    return refuse(`${ending} and left no report of its tests. ${advice}`, receipt.log);
   }
   if (receipt.exitCode === 0 || failuresExplainExit(receipt)) return combine();
 

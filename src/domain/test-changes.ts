@@ -1,5 +1,5 @@
 import type { TestResult } from './receipts.js';
-import { ID_SEPARATOR } from './test-names.js';
+import { ID_SEPARATOR, PARAMETERS } from './test-names.js';
 import { groupBy, hasFailed, hasRun, idsOf, tally, tallyById } from './test-results.js';
 
 export type TestChanges = {
@@ -13,7 +13,6 @@ export type TestChanges = {
 
 type Family = { before: TestResult[]; after: TestResult[] };
 
-const PARAMETERS = /\[.*\]$/s;
 const NUMBERS = /\d+/g;
 /** A port, a process id or a time, which differs from one run to the next. */
 const VOLATILE_NUMBER = /\d{5}/;
@@ -45,20 +44,16 @@ export function compareTests(
 
 /** Runners list only the innermost tests, so a test that gains subtests leaves the list. */
 function withoutGrownTests(before: readonly TestResult[], after: readonly TestResult[]) {
-  const parentsIn = (tests: readonly TestResult[]) =>
-    new Set(tests.filter(hasRun).map(({ id }) => id.slice(0, id.lastIndexOf(ID_SEPARATOR) + 1)));
+  const parentOf = ({ id }: TestResult) => id.split(ID_SEPARATOR).slice(0, -1).join(ID_SEPARATOR);
+  const parentsIn = (tests: readonly TestResult[]) => new Set(tests.filter(hasRun).map(parentOf));
   const [oldParents, newParents] = [parentsIn(before), parentsIn(after)];
   const listed = new Set(idsOf(after));
-  const hasGrown = (id: string) => newParents.has(`${id} `) && !oldParents.has(`${id} `);
-  return before.filter(({ id }) => listed.has(id) || !hasGrown(id));
+  return before.filter(({ id }) => listed.has(id) || oldParents.has(id) || !newParents.has(id));
 }
 
 function compareById({ before, after }: Family, declared: ReadonlySet<string>): TestChanges {
-  const [ranBefore, was, is] = [
-    tallyById(before.filter(hasRun)),
-    tallyById(before),
-    tallyById(after),
-  ];
+  const [was, is] = [tallyById(before), tallyById(after)];
+  const ranBefore = tallyById(before.filter(hasRun));
   const runsLess = (id: string) =>
     is(id).passed + is(id).failed < ranBefore(id).passed + ranBefore(id).failed;
   return {

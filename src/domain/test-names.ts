@@ -4,6 +4,10 @@ import { clip, plural } from './text.js';
 /** Joins the parts of a test's id: its file or package, its suites, its name. */
 export const ID_SEPARATOR = ' > ';
 
+/** What a runner appends to the name of a parametrised test. */
+export const PARAMETERS = /\[.*\]$/s;
+
+const DOTTED_NAME = /^[\w.]+$(?<!\.[cm]?[jt]sx?)/;
 const SUGGESTIONS_MAX = 5;
 const QUOTED_NAME_MAX_CHARS = 200;
 const LEADING_FILE = /^\S+\.[a-z]{1,4}(?:\s*(?:::|>|›)\s*|:\s+)/;
@@ -43,26 +47,32 @@ export function resolveTests(
 
 /** The ids that fit the name, by the strictest reading under which any does. */
 export function idsNamed(name: string, tests: readonly NamedTest[]): string[] {
-  const spelling = spell(name);
-  const withoutFile = name.replace(LEADING_FILE, '');
+  const endsWith = (end: string) => (test: NamedTest) =>
+    test.id === end || test.id.endsWith(ID_SEPARATOR + end);
   return firstFit(tests, [
     (test) => test.id === name,
     (test) => test.name === name,
-    (test) => test.id.endsWith(ID_SEPARATOR + name),
-    (test) => spelling !== '' && tails(test.id).some((tail) => spell(tail) === spelling),
+    endsWith(name),
+    spelledLike(name, (id) => tails(partsOf(id))),
     // Some reports hold no file names, though people cite tests by file.
-    (test) => test.id === withoutFile,
+    endsWith(name.replace(LEADING_FILE, '')),
   ]);
 }
 
-/** The ids of the tests inside the file, suite or parametrised test of that name. */
+/** The ids of the tests inside the directory, file, suite or parametrised test of that name. */
 export function idsWithin(name: string, tests: readonly NamedTest[]): string[] {
-  const withoutFile = name.replace(LEADING_FILE, '');
-  const spelling = spell(name);
   return firstFit(tests, [
-    (test) => spelling !== '' && groupsOf(test.id).some((group) => spell(group) === spelling),
-    (test) => test.id.startsWith(withoutFile + ID_SEPARATOR),
+    spelledLike(name, groupsOf),
+    (test) => test.id.startsWith(name.replace(LEADING_FILE, '') + ID_SEPARATOR),
+    (test) => name.endsWith('/') && test.id.startsWith(name),
   ]);
+}
+
+function spelledLike(name: string, namesOf: (id: string) => string[]) {
+  const spelling = spell(name);
+  const lastWord = spelling.slice(spelling.lastIndexOf(' ') + 1);
+  return ({ id }: NamedTest) =>
+    lastWord !== '' && id.includes(lastWord) && namesOf(id).some((own) => spell(own) === spelling);
 }
 
 function firstFit(tests: readonly NamedTest[], readings: ((test: NamedTest) => boolean)[]) {
@@ -82,15 +92,20 @@ function spell(name: string): string {
     .join(' ');
 }
 
-function tails(id: string): string[] {
-  const parts = id.split(ID_SEPARATOR);
+/** Python and Java give a test's package, module and class as one dotted name. */
+function partsOf(id: string): string[] {
+  const [first = '', ...rest] = id.split(ID_SEPARATOR);
+  return DOTTED_NAME.test(first) ? [...first.split('.'), ...rest] : [first, ...rest];
+}
+
+function tails(parts: string[]): string[] {
   return parts.map((_, start) => parts.slice(start).join(ID_SEPARATOR));
 }
 
 function groupsOf(id: string): string[] {
-  const parts = id.split(ID_SEPARATOR);
-  const suites = parts.slice(1).map((_, end) => parts.slice(0, end + 1).join(ID_SEPARATOR));
-  return [...suites, id.replace(/\[.*\]$/s, '')].flatMap(tails);
+  const parts = partsOf(id);
+  const suites = parts.slice(1).map((_, end) => parts.slice(0, end + 1));
+  return [...suites, partsOf(id.replace(PARAMETERS, ''))].flatMap(tails);
 }
 
 export function noSuchTest(name: string, tests: readonly NamedTest[]): string {

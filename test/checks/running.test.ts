@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { REPORT_MAX_BYTES } from '../../src/domain/limits.js';
 import { placeholderFor } from '../../src/engine/secrets/placeholders.js';
 import { temporaryDirectory, writeFiles } from '../support/files.js';
-import { citing, openProject, signal } from './project.js';
+import { citing, NODE_TEST, openProject, signal } from './project.js';
 
 const REVIEW = { task: { evidence: 'review' } };
 const junit = (name) => `<testsuite><testcase name="${name}"/></testsuite>`;
@@ -202,4 +202,21 @@ test('problems stay few and short however much is wrong', async () => {
   expect(problems[0]).toMatch(/^200 tests failed.*and 190 more/);
   expect(problems).toHaveLength(13);
   expect(Math.max(...problems.map(({ length }) => length))).toBeLessThanOrEqual(3000);
+});
+
+test('beside a coarse command, only tests that no report names fall to review', async () => {
+  const test = [{ run: tap('adds') }, { run: 'true', report: 'none' }];
+  const project = await openProject({}, { test });
+  const unseen = await project.judge({ 'README.md': 'Math' }, citing('in the other suite'));
+  expect(unseen).toMatchObject({ problems: [], evidence: 'review' });
+  const seen = await project.judge({ 'README.md': 'Math' }, citing('adds'));
+  expect(seen.problems).toEqual([expect.stringContaining('No evidence')]);
+});
+
+test('to Node’s runner a plain script of assertions is a test, and a helper file is not', async () => {
+  const files = { 'test/math.test.js': "require('node:assert').ok(1);", 'test/helper.js': '' };
+  const project = await openProject(files, { test: NODE_TEST, report: 'junit' });
+  const [{ receipt }] = (await project.run()).receipts;
+  const tests = receipt.tests.filter(({ standIn }) => !standIn);
+  expect(tests.map(({ id }) => id)).toEqual(['test/math.test.js']);
 });

@@ -25,7 +25,7 @@ export async function takeBaseline(
   const tree = await workspace.git.treeOf(commit);
   const { receipts, setupFailure } = await run({ tree, head: commit, signal }, rerunAnyFailure);
   if (setupFailure !== undefined) {
-    const summary = `Setup fails on the base commit. Mend the machine or checks.setup.`;
+    const summary = 'Setup fails on the base commit. Mend the machine or checks.setup.';
     throw environmentError(summary + logTail(setupFailure), await blobs.put(setupFailure));
   }
   const tested = receipts.map(({ receipt }) => receipt).filter(({ check }) => check === 'test');

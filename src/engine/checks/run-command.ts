@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { InputError } from '../../domain/errors.js';
 import type { Sha } from '../../domain/names.js';
 import type { Receipt, TestResult } from '../../domain/receipts.js';
+import { idsOf } from '../../domain/test-results.js';
 import { clip } from '../../domain/text.js';
 import type { Redactor } from '../secrets/redactor.js';
 import type { Slot } from '../workspace/types.js';
@@ -53,7 +54,7 @@ export async function runCommand(
     setupKey: slot.setupKey,
     exitCode,
     report: tests ? 'per-test' : await kindWithoutReport(parts, command, tree, canRun),
-    tests: await redactTests(parts.redactor, tests ?? []),
+    tests: await redactTests(parts.redactor, await withScriptTests(parts, tree, tests ?? [])),
     flaky: [],
     log: await parts.store.blobs(parts.workspace.featureId).put(log),
   };
@@ -105,6 +106,18 @@ async function kindWithoutReport(
   if (!canRun || report === 'cargo') return 'missing';
   const paths = await workspace.git.listFiles(tree);
   return paths.some(testPathMatcher(config.checks)) ? 'missing' : 'per-test';
+}
+
+/** Node lists a plain script of assertions just as it lists an empty file. Only the first is a test. */
+async function withScriptTests({ workspace }: CheckerParts, tree: Sha, tests: TestResult[]) {
+  const paths = tests.filter(({ standIn, status }) => standIn && status === 'passed');
+  if (paths.length === 0) return tests;
+  const sources = await workspace.git.readFiles(tree, idsOf(paths));
+  return tests.map((test) => {
+    const source = sources.get(test.id);
+    const isScript = source?.includes('assert') && !source.includes('node:test');
+    return isScript ? { ...test, standIn: undefined } : test;
+  });
 }
 
 async function redactTests(redactor: Redactor, tests: TestResult[]): Promise<TestResult[]> {

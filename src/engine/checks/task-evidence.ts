@@ -22,6 +22,9 @@ import { inseparableTests } from './test-edits.js';
 import { testPathMatcher } from './test-paths.js';
 import type { CheckerParts, TaskJudgement } from './types.js';
 
+const FALLS_TO_REVIEW =
+  'Evidence falls to review: with no per-test report, cited tests cannot be checked.';
+
 export type TaskEvidence = Verdict & Pick<CheckReport, 'evidence' | 'strength' | 'coverage'>;
 
 /** The candidate as the ratchet saw it. `tree` is formatted. */
@@ -38,16 +41,15 @@ export async function gatherEvidence(
 ): Promise<TaskEvidence> {
   const { task, work, receipts, changes, isSound } = candidate;
   const tests = testsOf(receipts);
-  if (!receipts.some(({ report }) => report === 'per-test')) {
-    const fell =
-      'Evidence falls to review: with no per-test report, cited tests cannot be checked.';
-    const verdict = isSound && task.evidence !== 'review' ? remark(fell) : combine();
+  const { coverage, ...citations } = resolveCoverage(work.coverage, task.criteria, tests);
+  const cited = [...new Set(coverage.flatMap((covered) => covered.tests))];
+  if (!canBeChecked(receipts, cited)) {
+    const verdict = isSound && task.evidence !== 'review' ? remark(FALLS_TO_REVIEW) : combine();
     return { ...verdict, evidence: 'review', strength: 'none', coverage: [] };
   }
 
   const isSatisfied = task.evidence === 'new-test' && changes.length === 0;
   const evidence: Evidence = isSatisfied ? 'passing-test' : task.evidence;
-  const { coverage, ...citations } = resolveCoverage(work.coverage, task.criteria, tests);
   const verdict = combine(
     isSatisfied ? remark('Nothing was changed: the task is claimed to be met already.') : {},
     evidence === 'review' ? {} : requireCitations(work.coverage, task.criteria),
@@ -58,13 +60,18 @@ export async function gatherEvidence(
   }
 
   // With no criteria there is nothing to cite for, and any test may serve.
-  const cited = coverage.flatMap((covered) => covered.tests);
   const passing = idsOf(tests.filter(({ status }) => status === 'passed'));
   const proof =
     evidence === 'new-test' && passing.length > 0
-      ? await tryOnOldCode(parts, run, candidate, cited.length > 0 ? [...new Set(cited)] : passing)
+      ? await tryOnOldCode(parts, run, candidate, cited.length > 0 ? cited : passing)
       : requirePassingTest(receipts);
   return { ...combine(verdict, proof), evidence, strength: proof.strength, coverage };
+}
+
+/** Beside a coarse command, tests that no report names may well be that command's. */
+function canBeChecked(receipts: Receipt[], cited: string[]): boolean {
+  const kinds = receipts.filter(({ check }) => check === 'test').map(({ report }) => report);
+  return kinds.includes('per-test') && (cited.length > 0 || !kinds.includes('coarse'));
 }
 
 function requirePassingTest(receipts: Receipt[]): Proof {

@@ -11,8 +11,7 @@ type Element = {
 };
 type ParsedNode = Record<string, unknown>;
 
-const OPENING = /<testsuites?[\s/>]/;
-const CLOSING = /<\/testsuites?>(?![\s\S]{0,200}<\/testsuites>)|<testsuites?(\s[^<>]*)?\/>/g;
+const ROOT = /<(testsuites?)(?:\s[^<>]*?)?(\/?)>/;
 const ENTITY = /&(?:#x([0-9a-f]{1,5})|#(\d{1,6})|(amp|lt|gt|quot|apos));/gi;
 const NAMED: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" };
 /** Node gives every test this class name, and nests its suites instead. */
@@ -20,9 +19,12 @@ const NODE_CLASS = 'test';
 const MOCHA_HOOK = /^"(before|after) (all|each)" hook/;
 
 export function readJunit(text: string): TestResult[] | undefined {
-  const start = text.search(OPENING);
-  const end = start === -1 ? undefined : [...text.matchAll(CLOSING)].at(-1);
-  if (end === undefined) return undefined;
+  const root = ROOT.exec(text);
+  if (root === null) return undefined;
+  const [, tag, isEmpty] = root;
+  if (isEmpty) return [];
+  const end = text.lastIndexOf(`</${tag}>`);
+  if (end < root.index) return undefined;
   // Entities are decoded here, where no report can define its own or meet a cap on their number.
   const parser = new XMLParser({
     preserveOrder: true,
@@ -32,7 +34,7 @@ export function readJunit(text: string): TestResult[] | undefined {
     processEntities: false,
   });
   try {
-    return casesIn(toElements(parser.parse(text.slice(start, end.index + end[0].length))), []);
+    return casesIn(toElements(parser.parse(`${text.slice(root.index, end)}</${tag}>`)), []);
   } catch {
     return undefined;
   }
@@ -108,7 +110,7 @@ function isStandIn({ attributes }: Element, suites: string[], failure?: Element)
   if (classname === NODE_CLASS) return suites.length === 0 && isScriptPath(name);
   if (failure === undefined) return false;
   return (
-    name === classname ||
+    (name === classname && !name.includes(' ')) ||
     name === '' ||
     classname === 'vitest unhandled errors' ||
     failure.attributes.message === 'collection failure' ||

@@ -1,0 +1,115 @@
+import { expect, test } from 'vitest';
+import { ChecksConfig } from '../../src/domain/config.js';
+import { detectChecks } from '../../src/engine/checks/detect.js';
+
+const LOCAL = 'PATH="$PWD/node_modules/.bin:$PATH" && ';
+const REPORT = '"$BREAKWATER_REPORT"';
+const NODE = `--test --test-reporter=spec --test-reporter-destination=stdout --test-reporter=junit --test-reporter-destination=${REPORT}`;
+const VITEST = `--run --reporter=default --reporter=junit --outputFile.junit=${REPORT}`;
+const JEST = `jest --ci --json --outputFile=${REPORT}`;
+const MOCHA = `mocha --reporter xunit --reporter-options output=${REPORT}`;
+
+function detect(files, given = {}) {
+  const project = { list: Object.keys(files), read: async (path) => files[path] };
+  return detectChecks(project, ChecksConfig.parse(given));
+}
+
+const npm = (scripts, rest = {}) => ({ 'package.json': JSON.stringify({ scripts, ...rest }) });
+
+test.each([
+  [{ test: 'node --test --test-reporter spec test/' }, `node ${NODE} test/`, 'junit'],
+  [{ test: 'c8 node --import tsx --test' }, `node --import tsx ${NODE}`, 'junit'],
+  [{ test: 'vitest --watch' }, `${LOCAL}vitest ${VITEST}`, 'junit'],
+  [{ test: 'tsc --noEmit && vitest run src' }, `${LOCAL}vitest run src ${VITEST}`, 'junit'],
+  [{ test: 'cross-env TZ=UTC jest --bail' }, `${LOCAL}TZ=UTC ${JEST}`, 'jest'],
+  [{ test: 'nyc --reporter=text mocha -R spec --bail test/' }, `${LOCAL}${MOCHA} test/`, 'junit'],
+  [{ pretest: 'tsc', test: 'mocha dist' }, `${LOCAL}tsc && ${MOCHA} dist`, 'junit'],
+  [{ test: 'tape test/*.js | tap-spec' }, `${LOCAL}tape test/*.js`, 'tap'],
+  [{ test: 'tap test/*.js' }, `${LOCAL}tap test/*.js --reporter=tap`, 'tap'],
+  [
+    { pretest: 'npm run lint', lint: 'check', test: 'npm run unit', unit: "nyc tape 't/*.js'" },
+    `${LOCAL}tape 't/*.js'`,
+    'tap',
+  ],
+])(
+  'the scripts %j are spelled out so that they report each test',
+  async (scripts, test, report) => {
+    expect(await detect(npm(scripts))).toMatchObject({ test, report });
+  },
+);
+
+test.each(['node test.js', 'jest || true', 'cd app && jest', 'jest -t "a && b"', 'npm run test'])(
+  'the script `%s` is run as it is',
+  async (script) => {
+    const checks = await detect(npm({ test: script }));
+    expect([checks.test, checks.report]).toEqual(['npm test', undefined]);
+  },
+);
+
+test('a script with two runners gives two commands', async () => {
+  expect((await detect(npm({ test: 'jest && mocha' }))).test).toEqual([
+    { run: LOCAL + JEST, report: 'jest' },
+    { run: LOCAL + MOCHA, report: 'junit' },
+  ]);
+});
+
+test('with no test script the runner is the one depended on, else Node’s own, else none', async () => {
+  const placeholder = { test: 'echo "Error: no test specified" && exit 1' };
+  expect((await detect(npm(placeholder, { devDependencies: { jest: '*' } }))).test).toBe(
+    LOCAL + JEST,
+  );
+  expect((await detect({ ...npm({}), 'test/a.js': '' })).test).toBe(`node ${NODE}`);
+  expect((await detect(npm(placeholder))).test).toBeUndefined();
+});
+
+test.each([
+  [[], 'npm install --no-audit --no-fund', 'npm'],
+  [['package-lock.json'], 'npm ci --no-audit --no-fund', 'npm'],
+  [['pnpm-lock.yaml'], 'pnpm install --frozen-lockfile', 'pnpm'],
+  [['yarn.lock'], 'yarn install --frozen-lockfile', 'yarn'],
+  [['yarn.lock', '.yarnrc.yml'], 'yarn install --immutable', 'yarn'],
+])('the files %j choose the package manager', async (paths, setup, manager) => {
+  const files = Object.fromEntries(paths.map((path) => [path, '']));
+  const checks = await detect({
+    ...files,
+    ...npm({ lint: 'a', 'type-check': 'b', build: 'c --watch' }),
+  });
+  expect(checks).toMatchObject({
+    setup,
+    lint: `${manager} run lint`,
+    typecheck: `${manager} run type-check`,
+  });
+  expect(checks.build).toBeUndefined();
+});
+
+test('a package.json that is not JSON is left to the installer', async () => {
+  expect((await detect({ 'package.json': '{,' })).setup).toContain('npm install');
+});
+
+test('a Python package is installed editable in the slot’s own environment, with its test extra', async () => {
+  const pyproject =
+    '[project]\nname = "a"\n[project.optional-dependencies]\ndev = []\ntests = []\n';
+  expect(await detect({ 'pyproject.toml': pyproject, 'requirements-dev.txt': '' })).toMatchObject({
+    setup:
+      "python3 -m venv .venv && .venv/bin/python -m pip install --quiet -e '.[tests]' -r requirements-dev.txt pytest",
+    test: `.venv/bin/python -m pytest --continue-on-collection-errors --junitxml=${REPORT}`,
+    report: 'junit',
+  });
+  expect((await detect({ 'test_a.py': '' })).setup).toMatch(/--quiet pytest$/);
+  expect((await detect({ 'pyproject.toml': '[dependency-groups]\ntest = []' })).setup).toContain(
+    '--group test',
+  );
+});
+
+test('each ecosystem at the root adds its commands, but a manifest that only installs tools does not', async () => {
+  const checks = await detect({ 'go.mod': '', 'Cargo.toml': '', ...npm({ lint: 'a' }) });
+  expect(checks).toMatchObject({ setup: 'go mod download && cargo fetch', lint: 'go vet ./...' });
+  expect(checks.test.map(({ report }) => report)).toEqual(['go', 'cargo']);
+});
+
+test('what is given is kept, and an unknown project gets nothing', async () => {
+  const given = { setup: 'make deps', test: 'make test' };
+  const checks = await detect(npm({ test: 'jest', lint: 'a' }), given);
+  expect(checks).toEqual(ChecksConfig.parse({ ...given, lint: 'npm run lint' }));
+  expect(await detect({ Makefile: '' })).toEqual(ChecksConfig.parse({}));
+});
