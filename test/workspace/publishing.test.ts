@@ -152,3 +152,31 @@ test('R8: a shallow clone on master, in a path with spaces and accents, works fr
   git(clone, 'switch', '--quiet', '--detach');
   expect(await feature.branches.pinBase()).toEqual({ commit: head, branch: null });
 });
+
+test("a person's fix is found by any name, and outlives it", async () => {
+  const feature = await startFeature();
+  const { branches, repo } = feature;
+  git(repo, 'switch', '--quiet', '--detach');
+  const fix = commitFiles(repo, { 'a.txt': 'fixed' });
+  expect([await branches.find('HEAD'), await branches.find(fix.slice(0, 8))]).toEqual([fix, fix]);
+  await expect(branches.find('--all')).rejects.toThrow('"--all" is not a branch, tag or commit');
+
+  git(repo, 'switch', '--quiet', 'main');
+  expect(await (await onAnotherWorker(feature)).git.parentsOf(fix)).toEqual([feature.base]);
+});
+
+test("a branch goes on to the checkout's own remote, but never over someone's work there", async () => {
+  const { branches, branch, repo, commit } = await startFeature();
+  const upstream = bareClone(repo);
+  git(repo, 'remote', 'add', 'origin', 'https://user:dummy-token@127.0.0.1/team/app.git');
+  git(repo, 'config', 'remote.origin.pushurl', upstream);
+  const [first, rival] = [await commit({ 'a.txt': '1' }), await commit({ 'a.txt': '2' })];
+
+  await branches.publish(branch, first, { expected: [] });
+  expect(await branches.pushUpstream(branch, first)).toBe('https://127.0.0.1/team/app.git');
+  await branches.publish(branch, rival, { expected: [first] });
+  await expect(branches.pushUpstream(branch, rival)).rejects.toThrow(
+    'Could not push to the remote',
+  );
+  expect(git(upstream, 'rev-parse', branch)).toBe(first);
+});

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { InputError } from '../../src/domain/errors.js';
 import { digest } from '../../src/engine/workspace/files.js';
+import { forgetFeature } from '../../src/engine/workspace/git/cache.js';
 import { commitFiles, createRepository, git, temporaryDirectory } from '../support/files.js';
 import { DATE, onAnotherWorker, startFeature, startWorker } from './fixture.js';
 
@@ -141,7 +142,7 @@ test("a feature cannot see another's work, and forgetting one spares the other",
   const work = await first.commit({ 'a.txt': 'private' });
   expect(await second.git.resolve(work)).toBeUndefined();
 
-  await first.worker.workspaces.forget(first);
+  await forgetFeature(first.worker.home, first);
   const features = join(first.worker.home, 'cache/repositories', digest(first.repo), 'features');
   expect([first, second].map(({ id }) => existsSync(join(features, `${digest(id)}.git`)))).toEqual([
     false,

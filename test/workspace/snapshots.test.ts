@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, symlinkSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { InputError } from '../../src/domain/errors.js';
@@ -221,5 +221,15 @@ test('a path resolves only inside the slot, through links too', async () => {
     for (const path of [...refused, ...Object.keys(links), 'git/config', 'src/.GIT/x']) {
       expect(() => slot.resolve(path), path).toThrow(InputError);
     }
+  });
+});
+
+test('a new file too large to store is refused aloud, and the rest is kept', async () => {
+  const feature = await startFeature();
+  await feature.inSlot({}, async (slot) => {
+    writeFiles(slot.root, { 'dump.bin': '', 'a.txt': 'uno' });
+    truncateSync(join(slot.root, 'dump.bin'), 101 * 1024 * 1024);
+    await expect(slot.snapshot()).rejects.toThrow('dump.bin was undone: a new file over 100 MiB');
+    expect(await feature.changesIn(await slot.snapshot())).toEqual(['modified a.txt']);
   });
 });

@@ -1,6 +1,7 @@
 import { InputError } from '../../domain/errors.js';
 import { featureBranch, type Sha } from '../../domain/names.js';
-import { resolveBase } from './git/base.js';
+import { printable } from '../../domain/text.js';
+import { findRef, resolveBase } from './git/base.js';
 import type { Cache } from './git/cache.js';
 import { branchRef } from './git/locations.js';
 import type { Objects } from './git/objects.js';
@@ -13,11 +14,15 @@ const SWAP_MAX_TRIES = 5;
 type Parts = { featureId: string; cache: Cache; origin: Remote; objects: Objects; git: Repository };
 
 export function openBranches({ featureId, cache, origin, objects, git }: Parts): Branches {
+  async function obtain(commit: Sha): Promise<void> {
+    if (!(await objects.restore(commit))) await objects.fetch([commit], cache.own);
+  }
+
   async function tip(branch: string): Promise<Sha | undefined> {
     const ref = branchRef(branch);
     const commit = (await origin.refs(ref)).get(ref);
     if (!commit) return undefined;
-    if (!(await objects.restore(commit))) await objects.fetch([commit], cache.own);
+    await obtain(commit);
     // A person's commits here may become the feature's head, which must outlive the branch.
     if (branch === featureBranch(featureId)) await objects.makeDurable(commit);
     return commit;
@@ -56,6 +61,18 @@ export function openBranches({ featureId, cache, origin, objects, git }: Parts):
       await objects.pinBase(base.commit);
       return base;
     },
+    async find(ref) {
+      const commit = (await findRef(origin, ref))?.commit ?? (await git.resolve(ref));
+      if (!commit) {
+        throw new InputError(
+          `"${printable(ref)}" is not a branch, tag or commit of ${origin.location}.`,
+        );
+      }
+      await obtain(commit);
+      await objects.makeDurable(commit);
+      return commit;
+    },
+    pushUpstream: (branch, commit) => origin.pushUpstream(branchRef(branch), commit),
     async publish(branch, commit, options) {
       await objects.ensure(commit);
       for (let tries = 0; tries < SWAP_MAX_TRIES; tries++) {

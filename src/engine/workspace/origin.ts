@@ -46,7 +46,7 @@ export async function inspectRepository(
 }
 
 /** The one name of a repository, whichever of its folders or links the path names. */
-export async function locateRepository(pathOrUrl: string): Promise<string> {
+async function locateRepository(pathOrUrl: string): Promise<string> {
   assertUsableLocation(pathOrUrl);
   const path = localPathOf(pathOrUrl);
   if (path === undefined) return pathOrUrl;

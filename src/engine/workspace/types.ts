@@ -64,9 +64,16 @@ export type Branches = {
   pinBase(ref?: string): Promise<{ commit: Sha; branch: string | null }>;
   /** Where the branch is now. The commit is fetched. */
   tip(branch: string): Promise<Sha | undefined>;
+  /** The commit that a person names by any ref or id, fetched and kept. InputError if there is none. */
+  find(ref: string): Promise<Sha>;
   publish(branch: string, commit: Sha, options: PublishOptions): Promise<Published>;
   /** Keeps a commit reachable in the origin until the feature is discarded. Returns the ref. */
   keep(name: string, commit: Sha): Promise<string>;
+  /**
+   * Takes a published commit on to where pull requests are opened, and gives that URL: a local
+   * repository's remote `origin`, or else the repository itself. It never forces.
+   */
+  pushUpstream(branch: string, commit: Sha): Promise<string>;
   remove(branch: string): Promise<void>;
 };
 
@@ -111,7 +118,7 @@ export type Slot = {
   checkout(tree: Sha): Promise<void>;
   /**
    * The tree of the files as they are, looking only at `paths` when given. An agent's change that
-   * no commit can hold (inside a submodule) is undone and refused with an InputError that says so;
+   * no commit can hold (in a submodule, say) is undone and refused with an InputError that says so;
    * the next call then succeeds.
    */
   snapshot(paths?: string[]): Promise<Sha>;
@@ -132,8 +139,6 @@ export type Workspace = {
 
 export type Workspaces = {
   open(feature: { id: string; repo: string }): Promise<Workspace>;
-  /** Deletes what this worker's cache holds of a feature. */
-  forget(feature: { id: string; repo: string }): Promise<void>;
   /** Stops the git processes that are still running. */
   close(): Promise<void>;
 };

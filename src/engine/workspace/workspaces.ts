@@ -3,8 +3,7 @@ import { mkdir, realpath } from 'node:fs/promises';
 import type { Settings } from '../../domain/settings.js';
 import type { Store } from '../../store/store.js';
 import { openBranches } from './branches.js';
-import { removeTree } from './files.js';
-import { openCache } from './git/cache.js';
+import { type Feature, openCache } from './git/cache.js';
 import { openObjects } from './git/objects.js';
 import { operatorGit, serviceGit } from './git/process.js';
 import { openRemote } from './git/remote.js';
@@ -25,8 +24,6 @@ type Dependencies = {
   env?: NodeJS.ProcessEnv;
 };
 
-type Feature = { id: string; repo: string };
-
 export function createWorkspaces(dependencies: Dependencies): Workspaces {
   const { settings, store, shell, env = process.env } = dependencies;
   const closing = new AbortController();
@@ -36,15 +33,11 @@ export function createWorkspaces(dependencies: Dependencies): Workspaces {
   const opened = new Map<string, Workspace>();
   const keyOf = ({ id, repo }: Feature) => `${id}/${repo}`;
 
-  async function cacheOf(feature: Feature) {
-    await mkdir(settings.home, { recursive: true, mode: 0o700 });
-    return openCache(await realpath(settings.home), feature, service);
-  }
-
   async function assemble(feature: Feature): Promise<Workspace> {
     const { id: featureId, repo } = feature;
     const origin = openRemote(repo, operator);
-    const cache = await cacheOf(feature);
+    await mkdir(settings.home, { recursive: true, mode: 0o700 });
+    const cache = openCache(await realpath(settings.home), feature, service);
     const objects = openObjects({ featureId, cache, origin, bundles: store.bundles });
     const trees = openTrees(cache, objects);
     const git = openRepository(cache, objects, trees);
@@ -67,10 +60,6 @@ export function createWorkspaces(dependencies: Dependencies): Workspaces {
       for (const oldest of [...opened.keys()].slice(0, -REMEMBERED_WORKSPACES))
         opened.delete(oldest);
       return workspace;
-    },
-    async forget(feature) {
-      opened.delete(keyOf(feature));
-      await removeTree((await cacheOf(feature)).own);
     },
     async close() {
       closing.abort(new Error('The worker is stopping.'));

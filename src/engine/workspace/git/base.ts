@@ -8,9 +8,7 @@ export type Base = { commit: Sha; branch: string | null };
 
 /** What `ref`, or else HEAD, names in the origin. */
 export async function resolveBase(origin: Remote, ref = 'HEAD'): Promise<Base> {
-  origin.assertReachable();
-  const isName = ref !== '' && !/^[-^]|\p{Cc}/u.test(ref);
-  const base = isName && (await findBase(origin, ref));
+  const base = await findRef(origin, ref);
   if (base) return base;
   if (ref === 'HEAD') {
     throw new InputError(
@@ -22,7 +20,9 @@ export async function resolveBase(origin: Remote, ref = 'HEAD'): Promise<Base> {
   );
 }
 
-function findBase(origin: Remote, ref: string): Promise<Base | undefined> {
+export async function findRef(origin: Remote, ref: string): Promise<Base | undefined> {
+  origin.assertReachable();
+  if (ref === '' || /^[-^]|\p{Cc}/u.test(ref)) return undefined;
   return origin.inside ? findLocally(origin.inside, ref) : findRemotely(origin, ref);
 }
 

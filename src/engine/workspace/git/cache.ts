@@ -16,10 +16,24 @@ const BARE_CONFIGURATION = '[core]\n\tbare = true\n\tprecomposeUnicode = true\n'
  */
 export type Cache = ReturnType<typeof openCache>;
 
-export function openCache(home: string, feature: { id: string; repo: string }, service: Git) {
-  const root = join(home, 'cache', 'repositories', digest(feature.repo));
-  const mirror = join(root, 'mirror.git');
-  const own = join(root, 'features', `${digest(feature.id)}.git`);
+export type Feature = { id: string; repo: string };
+
+function directoriesOf(home: string, { id, repo }: Feature) {
+  const root = join(home, 'cache', 'repositories', digest(repo));
+  return {
+    root,
+    mirror: join(root, 'mirror.git'),
+    own: join(root, 'features', `${digest(id)}.git`),
+  };
+}
+
+/** Deletes a feature's objects from the cache in this data directory. */
+export function forgetFeature(home: string, feature: Feature): Promise<void> {
+  return removeTree(directoriesOf(home, feature).own);
+}
+
+export function openCache(home: string, feature: Feature, service: Git) {
+  const { root, mirror, own } = directoriesOf(home, feature);
 
   async function prepare(): Promise<void> {
     if (!isGitDirectory(mirror)) await createGitDirectory(mirror, {});

@@ -27,7 +27,6 @@ export function openObjects({ featureId, cache, origin, bundles }: Sources) {
   const { git } = cache;
   const pins = pinsOf(featureId);
   const arriving = new Map<Sha, Promise<boolean>>();
-  const durable = new Set<Sha>();
 
   async function isHere(commit: Sha): Promise<boolean> {
     if (cache.isComplete(commit)) return true;
@@ -108,9 +107,8 @@ export function openObjects({ featureId, cache, origin, bundles }: Sources) {
     } catch (error) {
       // A deletion that was cut short can leave refs whose objects are gone.
       if ((await lacking(ids.filter(cache.isComplete))).length > 0) await cache.discardObjects();
-      for (const id of await lacking(ids)) {
-        if (!(await bring(id))) throw error;
-      }
+      const arrivals = await Promise.all((await lacking(ids)).map(bring));
+      if (arrivals.length > 0 && !arrivals.includes(true)) throw error;
       return work();
     }
   }
@@ -126,17 +124,14 @@ export function openObjects({ featureId, cache, origin, bundles }: Sources) {
   async function pinBase(commit: Sha): Promise<void> {
     await fetch([commit], cache.mirror);
     await pin(`base/${commit}`, commit);
-    durable.add(commit);
   }
 
   /** A person's commit has no bundle, and they may rewrite the branch that it came from. */
   async function makeDurable(commit: Sha): Promise<void> {
-    if (durable.has(commit)) return;
     const isSafe =
       (await bundles.get(featureId, commit)) ||
       [...(await origin.refs(`${pins}/*/${commit}`)).values()].includes(commit);
     if (!isSafe) await pin(`adopted/${commit}`, commit);
-    durable.add(commit);
   }
 
   function pack(wanted: Sha, present: Sha[]): Promise<Buffer> {
@@ -161,7 +156,6 @@ export function openObjects({ featureId, cache, origin, bundles }: Sources) {
     );
     await bundles.put(featureId, { sha, parents, pack: await pack(sha, parents) });
     await cache.markComplete(sha);
-    durable.add(sha);
     return sha;
   }
 

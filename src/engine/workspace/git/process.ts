@@ -121,7 +121,7 @@ function explainSpawn(error: NodeJS.ErrnoException): Error {
   return environmentError('git is not on PATH. Install git 2.38 or later.');
 }
 
-function withoutCredentials(message: string): string {
+export function withoutCredentials(message: string): string {
   return message.replace(/(:\/\/)[^/\s]*@/g, '$1');
 }
 

@@ -5,7 +5,15 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { environmentError, OutageError } from '../../../domain/errors.js';
 import type { Sha } from '../../../domain/names.js';
 import { assertUsableLocation, checkoutPathOf, localPathOf } from './locations.js';
-import { type Git, GitError, records, withOptions } from './process.js';
+import {
+  type Git,
+  GitError,
+  line,
+  records,
+  unlessFailed,
+  withOptions,
+  withoutCredentials,
+} from './process.js';
 
 const OUTAGE_RETRY_MS = 15_000;
 const SHALLOW_RETRY_MS = 300;
@@ -22,6 +30,8 @@ const FETCH = [
   '--no-write-fetch-head',
   '--no-recurse-submodules',
 ];
+
+const PUSH = ['push', '--quiet', '--no-verify', '--no-follow-tags', '--recurse-submodules=no'];
 
 /** A transfer that stalls for a minute fails, and is tried again. */
 const STALL_LIMIT = { GIT_HTTP_LOW_SPEED_LIMIT: '1', GIT_HTTP_LOW_SPEED_TIME: '60' };
@@ -102,9 +112,8 @@ export function openRemote(location: string, operator: Git) {
   }
 
   async function swapByPush(source: string, { ref, from, to }: RefSwap) {
-    const quietly = ['--no-verify', '--no-follow-tags', '--recurse-submodules=no', '--quiet'];
     const lease = `--force-with-lease=${ref}:${from ?? ''}`;
-    const args = ['push', ...quietly, lease, '--', address, `${to ?? ''}:${ref}`];
+    const args = [...PUSH, lease, '--', address, `${to ?? ''}:${ref}`];
     await git(args, { env: { GIT_DIR: source } });
   }
 
@@ -124,8 +133,21 @@ export function openRemote(location: string, operator: Git) {
     }
   }
 
+  /** From inside the repository, so that its own settings for that remote apply. */
+  async function pushUpstream(ref: string, commit: Sha): Promise<string> {
+    assertReachable();
+    const url = inside && (await unlessFailed(inside(['config', '--get', 'remote.origin.url'])));
+    if (!inside || !url) return location;
+    await explained(
+      'push to the remote "origin" of',
+      inside([...PUSH, 'origin', `${commit}:${ref}`]),
+    );
+    return withoutCredentials(line(url));
+  }
+
   return {
     location,
+    pushUpstream,
     /** Git inside the repository, when it is on this machine. */
     inside,
     assertReachable,

@@ -12,6 +12,10 @@ import type { Mount, Mounts } from './mounts.js';
 import { ancestorsOf, isStorable } from './paths.js';
 import { openWorkingFiles } from './working-files.js';
 
+/** Every snapshot is packed in memory and stored; hosts refuse larger files too. */
+const NEW_FILE_MAX_MIB = 100;
+const MIB = 1024 * 1024;
+
 type Parts = { cache: Cache; trees: Trees; mounts: Mounts };
 
 export type SnapshotRules = {
@@ -94,13 +98,19 @@ export function openCheckout({ cache, trees, mounts }: Parts, lease: Lease, sign
     return [...ancestorsOf(path), path].every((at) => !entryAt(join(root, at))?.isSymbolicLink());
   }
 
+  function whyRefused(path: string): string | undefined {
+    const bytes = tracked.has(path) ? 0 : (entryAt(join(root, path))?.size ?? 0);
+    if (bytes <= NEW_FILE_MAX_MIB * MIB) return mountOver(path)?.reason;
+    return `a new file over ${NEW_FILE_MAX_MIB} MiB must be one that git ignores`;
+  }
+
   async function undo(paths: string[], refusesAloud: boolean): Promise<void> {
+    const reasons = new Set(paths.map(whyRefused));
     for (const path of paths.filter((added) => !tracked.has(added))) {
       await removeTree(join(root, path));
     }
     await files.restore(paths.filter((path) => tracked.has(path)));
     if (!refusesAloud) return;
-    const reasons = new Set(paths.map((path) => mountOver(path)?.reason));
     const names = clip(printable(paths.join(', ')));
     throw new InputError(`The change to ${names} was undone: ${[...reasons].join('; ')}.`);
   }
@@ -109,9 +119,9 @@ export function openCheckout({ cache, trees, mounts }: Parts, lease: Lease, sign
   async function snapshot(rules: SnapshotRules): Promise<string[]> {
     assertIntact();
     const found = await findChanges(rules);
-    const refused = found.filter(mountOver);
-    if (refused.length > 0) await undo(refused, rules.refusesAloud);
-    const changed = found.filter((path) => !mountOver(path));
+    const refused = new Set(found.filter(whyRefused));
+    if (refused.size > 0) await undo([...refused], rules.refusesAloud);
+    const changed = found.filter((path) => !refused.has(path));
     if (changed.length === 0) return [];
     const recorded = await files.record(changed);
     assertIntact();
