@@ -36,11 +36,13 @@ export type GateRequest = Omit<Gate, 'id' | 'actions' | 'details'> &
   Partial<Pick<Gate, 'actions' | 'details'>>;
 
 /** Why an activity stopped short. The same call goes on from there once the need is met. */
-export type Need =
-  | { kind: 'environment'; summary: string; log?: Hash }
-  | { kind: 'budget'; summary: string; budgetUsd: number }
-  | { kind: 'questions'; summary: string; questions: Question[] }
-  | { kind: 'paused'; summary: string };
+export const Need = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('environment'), summary: z.string(), log: Hash.optional() }),
+  z.object({ kind: z.literal('budget'), summary: z.string(), budgetUsd: z.number() }),
+  z.object({ kind: z.literal('questions'), summary: z.string(), questions: z.array(Question) }),
+  z.object({ kind: z.literal('paused'), summary: z.string() }),
+]);
+export type Need = z.infer<typeof Need>;
 
 /** YAML or JSON text, or the value itself. */
 export const Document = z.union([z.string(), z.record(z.string(), z.unknown())]);

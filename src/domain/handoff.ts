@@ -68,6 +68,8 @@ export const Handoff = z.object({
   wave: z.int(),
   base: Sha,
   head: Sha,
+  /** The newer commit of the base branch that a sync merged in. Diffs are taken from it. */
+  upstream: Sha.optional(),
   previous: Hash.nullable(),
   spec: Hash,
   plan: Hash,

@@ -18,6 +18,7 @@ export function planProblems(plan: Plan, context: PlanContext = {}): PlanProblem
   return [
     ...idProblems(plan),
     ...criterionProblems(plan),
+    ...mergedProblems(plan, merged),
     ...dependencyProblems(plan, merged),
     ...cycleProblems(plan),
     ...pathProblems(plan),
@@ -47,6 +48,17 @@ function criterionProblems({ tasks }: Plan): PlanProblem[] {
       const path = ['tasks', index, 'criteria', position, 'id'];
       return isRepeat ? [{ path, message: `Task ${task.id} has criterion ${id} twice` }] : [];
     });
+  });
+}
+
+/** A merged task may be listed again, but new work under its id would never be done. */
+function mergedProblems({ tasks }: Plan, merged: Task[]): PlanProblem[] {
+  const workOf = ({ objective, criteria }: Task) => JSON.stringify([objective, criteria]);
+  const done = new Map(merged.map((task) => [task.id, workOf(task)]));
+  return tasks.flatMap((task, index) => {
+    if (!done.has(task.id) || done.get(task.id) === workOf(task)) return [];
+    const message = `Task ${task.id} is merged already. Leave it out, and give new work a new id`;
+    return [{ path: ['tasks', index, 'id'], message }];
   });
 }
 

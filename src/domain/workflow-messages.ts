@@ -41,10 +41,8 @@ export type FeatureRequest = {
   startedAt: string;
 };
 
-export type SignalName = 'decide' | 'steer' | 'pause' | 'resume' | 'rewind' | 'sync' | 'revise';
-
 /** A signal that has arrived and is not yet acted on. Anyone may send one, so it is unchecked. */
-export type InboxItem = { signal: SignalName; payload: unknown };
+export type InboxItem = { signal: string; payload: unknown };
 
 export const SteerSignal = z.union([
   Guidance,

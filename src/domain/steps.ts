@@ -1,0 +1,55 @@
+import type { ApproveMode, Config } from './config.js';
+import type { Need } from './gates.js';
+import type { Hash, Sha } from './names.js';
+import type { FeatureRequest } from './workflow-messages.js';
+
+/** What every step of a feature is told. The configuration is null until it has been frozen. */
+export type Job = { feature: FeatureRequest; config: Hash | null };
+
+export type Outcome<Value> = { kind: 'done'; value: Value } | { kind: 'needs'; need: Need };
+
+/** The frozen configuration, with the part of it that workflows schedule by. */
+export type Terms = Pick<Config, 'models' | 'roles' | 'ladder' | 'waves'> & {
+  config: Hash;
+  approve: ApproveMode;
+};
+
+/** Why work is sent back. `details` is the stored list that `summary` abridges. */
+export type Feedback = { summary: string; details?: Hash };
+
+/** An agent's invocation that ended with nothing submitted. `blocked` asks a person at once. */
+export type NoSubmission = { kind: 'failed' | 'blocked'; reason: string };
+
+/** Steps that call a model. They have a task queue of their own, which bounds them per worker. */
+export const AGENT_STEPS = ['discover', 'plan', 'implement', 'review'];
+
+export const agentTaskQueue = (taskQueue: string) => `${taskQueue}-agents`;
+
+/** Where a step of a wave stands: the handoff that the wave started from, and its plan. */
+export type InWave = { wave: number; handoffHash: Hash; plan: Hash };
+
+/** A task's work once it is checked: `commit` on `start`, with the stored claims and report. */
+export type Candidate = { start: Sha; commit: Sha; claims: Hash; report: Hash };
+
+export type ReviewSubject =
+  | ({ kind: 'task'; name: string } & Candidate)
+  | { kind: 'wave'; name: string; start: Sha; commit: Sha; landings: Hash[]; report: Hash };
+
+export type EarlierReview = { review: Hash; commit: Sha };
+
+/** What a new handoff holds, and what it adds to the previous one. */
+export type HandoffChange = {
+  previous: Hash | null;
+  wave: number;
+  base: Sha;
+  head: Sha;
+  upstream?: Sha;
+  spec: Hash;
+  plan: Hash;
+  landings?: Hash[];
+  skipped?: string[];
+  /** The review of the wave's tasks together. */
+  review?: Hash;
+  /** A new plan decides afresh what is left out. */
+  isReplanned?: boolean;
+};

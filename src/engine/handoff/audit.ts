@@ -1,0 +1,82 @@
+import { Handoff } from '../../domain/handoff.js';
+import { featureBranch, type Hash } from '../../domain/names.js';
+import { CheckName, Receipt } from '../../domain/receipts.js';
+import { shortSha } from '../../domain/text.js';
+import { DamagedBlobError } from '../../store/blobs.js';
+import { alteredArtifacts } from './artifacts.js';
+import { handoffChain, passingIds } from './records.js';
+import type { Scope } from './scope.js';
+import { verifyHandoff } from './verify.js';
+
+export type Audit = {
+  isVerified: boolean;
+  /** Oldest first. A wave has several when it was sealed anew. */
+  handoffs: { wave: number; hash: Hash; head: string; problems: string[] }[];
+  /** What is wrong with the branches as they are now, or with the chain as a whole. */
+  problems: string[];
+  /** Null unless the checks were run again. */
+  rerun: { passedTests: number; problems: string[] } | null;
+};
+
+/** Rechecks a feature's whole chain of handoffs, and if asked, runs the checks on its head anew. */
+export async function audit(
+  scope: Scope,
+  newest: Hash,
+  options: { rerun: boolean },
+): Promise<Audit> {
+  const handoffs: Audit['handoffs'] = [];
+  const problems: string[] = [];
+  let rerun: Audit['rerun'] = null;
+  try {
+    for await (const { hash, handoff } of handoffChain(scope.blobs, newest)) {
+      const verification = await verifyHandoff(scope, handoff);
+      handoffs.unshift({ wave: handoff.wave, hash, head: handoff.head, ...verification });
+    }
+    const latest = await scope.blobs.json(newest, Handoff);
+    problems.push(...(await branchProblems(scope, latest)));
+    problems.push(...(await alteredArtifacts(scope, newest)));
+    if (options.rerun) rerun = await runAgain(scope, latest);
+  } catch (error) {
+    if (!(error instanceof DamagedBlobError)) throw error;
+    problems.push(error.message);
+  }
+  const parts = [...handoffs, { problems }, rerun ?? { problems: [] }];
+  return {
+    isVerified: parts.every((part) => part.problems.length === 0),
+    handoffs,
+    problems,
+    rerun,
+  };
+}
+
+async function branchProblems({ feature, workspace }: Scope, { head }: Handoff): Promise<string[]> {
+  const branch = featureBranch(feature.id);
+  const tip = await workspace.branches.tip(branch);
+  if (tip === head) return [];
+  const place = tip ? `is at ${shortSha(tip)}` : 'does not exist';
+  return [`${branch} ${place}, and the verified commit is ${shortSha(head)}.`];
+}
+
+async function runAgain(scope: Scope, handoff: Handoff): Promise<Audit['rerun']> {
+  const { blobs, checker, signal, workspace } = scope;
+  const { head } = handoff;
+  const only = CheckName.options.filter((name) => name !== 'format');
+  const tree = await workspace.git.treeOf(head);
+  const run = await checker.run({ tree, head, only, fresh: true, signal });
+  if (run.setupFailure !== undefined) {
+    return { passedTests: 0, problems: [`Setup failed: ${run.setupFailure}`] };
+  }
+
+  const fresh = run.receipts.map(({ receipt }) => receipt);
+  const recorded = await Promise.all(handoff.receipts.map((hash) => blobs.json(hash, Receipt)));
+  const passing = passingIds(fresh.flatMap(({ tests }) => tests));
+  const lostTests = [...passingIds(recorded.flatMap(({ tests }) => tests))]
+    .filter((id) => !passing.has(id))
+    .map((id) => `The test "${id}" passed then and does not now.`);
+  const passesNow = (command: string) =>
+    fresh.some((receipt) => receipt.command === command && receipt.exitCode === 0);
+  const lostChecks = recorded
+    .filter(({ command, exitCode }) => exitCode === 0 && !passesNow(command))
+    .map(({ check }) => `The ${check} check exited 0 then and does not now.`);
+  return { passedTests: passing.size, problems: [...lostChecks, ...lostTests] };
+}

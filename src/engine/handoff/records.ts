@@ -1,0 +1,60 @@
+import { z } from 'zod';
+import { Contract, Handoff, HandoffNote, MergedTask } from '../../domain/handoff.js';
+import { type Hash, Sha } from '../../domain/names.js';
+import { Plan, type Task } from '../../domain/plan.js';
+import { Receipt, type TestResult } from '../../domain/receipts.js';
+import { ChangedTest, Review, Work } from '../../domain/submissions.js';
+import type { Blobs } from '../../store/blobs.js';
+
+/** A verdict, bound to the tree that it was given for. */
+export const ReviewRecord = z.object({ subject: z.string(), tree: Sha, review: Review });
+export type ReviewRecord = z.infer<typeof ReviewRecord>;
+
+/** What one merge adds to the next handoff. Adopted commits land without a task. */
+export const Landing = z.object({
+  task: MergedTask.optional(),
+  claims: Work.optional(),
+  adopted: z.array(Sha).default([]),
+  changedTests: z.array(ChangedTest).default([]),
+  contracts: z.array(Contract).default([]),
+  decisions: z.array(HandoffNote).default([]),
+  pendingFixes: z.array(HandoffNote).default([]),
+  processGaps: z.array(HandoffNote).default([]),
+});
+export type Landing = z.infer<typeof Landing>;
+
+export function readLandings(blobs: Blobs, hashes: Hash[]): Promise<Landing[]> {
+  return Promise.all(hashes.map((hash) => blobs.json(hash, Landing)));
+}
+
+export async function readTests(blobs: Blobs, receipts: Hash[]): Promise<TestResult[]> {
+  const read = await Promise.all(receipts.map((hash) => blobs.json(hash, Receipt)));
+  return read.flatMap((receipt) => receipt.tests);
+}
+
+export function passingIds(tests: TestResult[]): Set<string> {
+  return new Set(tests.filter(({ status }) => status === 'passed').map(({ id }) => id));
+}
+
+export function taskOf(plan: Plan, id: string): Task {
+  const task = plan.tasks.find((candidate) => candidate.id === id);
+  if (!task) throw new Error(`The plan has no task ${id}.`);
+  return task;
+}
+
+/** The tasks that are merged as of a handoff, as they were planned. */
+export async function mergedTasks(blobs: Blobs, handoffHash: Hash | null): Promise<Task[]> {
+  if (handoffHash === null) return [];
+  const handoff = await blobs.json(handoffHash, Handoff);
+  const plan = await blobs.json(handoff.plan, Plan);
+  return handoff.tasks.map(({ id }) => taskOf(plan, id));
+}
+
+/** A handoff and those before it, newest first. */
+export async function* handoffChain(blobs: Blobs, newest: Hash) {
+  for (let hash: Hash | null = newest; hash !== null; ) {
+    const handoff: Handoff = await blobs.json(hash, Handoff);
+    yield { hash, handoff };
+    hash = handoff.previous;
+  }
+}
