@@ -17,3 +17,4 @@ cpSync('src/engine', 'dist/engine', {
   filter: (path) => statSync(path).isDirectory() || path.endsWith('.md'),
 });
 node('scripts/build-policies.js');
+node('scripts/build-workflows.js');

@@ -1,0 +1,174 @@
+import type { Tier } from '../../domain/config.js';
+import { Handoff } from '../../domain/handoff.js';
+import type { Hash, Sha } from '../../domain/names.js';
+import { Plan } from '../../domain/plan.js';
+import { CheckReport } from '../../domain/receipts.js';
+import { renderSpec } from '../../domain/spec.js';
+import type {
+  EarlierReview,
+  Feedback,
+  InWave,
+  NoSubmission,
+  ReviewSubject,
+} from '../../domain/steps.js';
+import { describeFinding, type ReviewRuling, ruleOn, Work } from '../../domain/submissions.js';
+import { clip } from '../../domain/text.js';
+import { createAgents } from '../../engine/agent/agents.js';
+import { artifactsOf } from '../../engine/handoff/artifacts.js';
+import { mergedTasks, ReviewRecord, readLandings, taskOf } from '../../engine/handoff/records.js';
+import { readFeedback, storeFeedback } from '../feedback.js';
+import { withMerged } from '../plans.js';
+import type { StepScope } from '../step-scope.js';
+
+type Invocation = { invocation: string; tier: Tier };
+type Drafted = { kind: 'submitted'; document: Hash } | NoSubmission;
+
+export async function discover(
+  scope: StepScope,
+  input: Invocation & { base: Sha; canAsk: boolean; answers: string[] },
+): Promise<Drafted> {
+  const request = await scope.blobs.text(scope.feature.request);
+  const result = await createAgents(scope).discover(scope, { ...input, request });
+  if (result.kind !== 'submitted') return noSubmission(result);
+  return { kind: 'submitted', document: await scope.blobs.put(renderSpec(result.value)) };
+}
+
+type Planning = Invocation & {
+  spec: Hash;
+  head: Sha;
+  handoff: Hash | null;
+  revision?: { plan: Hash; feedback: string };
+};
+
+export async function plan(scope: StepScope, input: Planning): Promise<Drafted> {
+  const { blobs } = scope;
+  const { invocation, tier, head, revision } = input;
+  const merged = await mergedTasks(blobs, input.handoff);
+  const result = await createAgents(scope).plan(scope, {
+    invocation,
+    tier,
+    head,
+    merged,
+    request: await blobs.text(scope.feature.request),
+    spec: await blobs.text(input.spec),
+    revision: revision && { ...revision, plan: await blobs.json(revision.plan, Plan) },
+  });
+  if (result.kind !== 'submitted') return noSubmission(result);
+  return { kind: 'submitted', document: await blobs.putJson(withMerged(result.value, merged)) };
+}
+
+type Implementing = Invocation &
+  InWave & {
+    task: string;
+    start: Sha;
+    /** The commit that holds the work so far. */
+    work: Sha;
+    previous?: string;
+    failure?: Feedback;
+    openReview?: Hash;
+    guidance?: string;
+    date: string;
+  };
+
+/** Whatever the outcome, the files are kept in `commit`, for the next attempt or for a person. */
+type Implemented = { commit: Sha } & ({ kind: 'submitted'; claims: Hash } | NoSubmission);
+
+export async function implement(scope: StepScope, input: Implementing): Promise<Implemented> {
+  const { git } = scope.workspace;
+  const { invocation, tier, start, previous, date } = input;
+  const setting = await waveSetting(scope, input);
+  const result = await createAgents(scope).implement(scope, {
+    ...setting,
+    invocation,
+    tier,
+    start,
+    previous,
+    task: taskOf(setting.plan, input.task),
+    tree: await git.treeOf(input.work),
+    findings: await whatToMend(scope, input),
+  });
+  const message = `Work on ${input.task}, not yet verified\n`;
+  const commit = await git.commit({ tree: result.tree, parents: [start], message, date });
+  if (result.kind !== 'submitted') return { commit, ...noSubmission(result) };
+  return { commit, kind: 'submitted', claims: await scope.blobs.putJson(result.value) };
+}
+
+async function whatToMend({ blobs }: StepScope, input: Implementing): Promise<string[]> {
+  const { failure, openReview, guidance } = input;
+  return [
+    ...(guidance ? [`Guidance from a person: ${guidance}`] : []),
+    ...(failure ? await readFeedback(blobs, failure) : []),
+    ...(openReview ? findingsOf(await blobs.json(openReview, ReviewRecord)) : []),
+  ];
+}
+
+type Reviewing = Invocation & InWave & { subject: ReviewSubject; earlier?: EarlierReview };
+type Reviewed = { feedback: Feedback } & (
+  | { ruling: 'none' }
+  | { ruling: ReviewRuling; review: Hash }
+);
+
+export async function review(scope: StepScope, input: Reviewing): Promise<Reviewed> {
+  const { blobs, workspace } = scope;
+  const { invocation, tier, subject, earlier } = input;
+  const { plan: tasks, ...setting } = await waveSetting(scope, input);
+  const claims = await claimsOf(scope, subject);
+  const result = await createAgents(scope).review(scope, {
+    ...setting,
+    invocation,
+    tier,
+    subject: subject.name,
+    start: subject.start,
+    commit: subject.commit,
+    tasks: claims.map(({ task }) => taskOf(tasks, task)),
+    works: claims.map(({ work }) => work),
+    report: await blobs.json(subject.report, CheckReport),
+    earlier: earlier && {
+      ...earlier,
+      review: (await blobs.json(earlier.review, ReviewRecord)).review,
+    },
+  });
+  if (result.kind !== 'submitted') {
+    const summary = clip(`The reviewer gave no verdict. ${result.reason}`);
+    return { ruling: 'none', feedback: { summary } };
+  }
+
+  const tree = await workspace.git.treeOf(subject.commit);
+  const record: ReviewRecord = { subject: subject.name, tree, review: result.value };
+  return {
+    ruling: ruleOn(result.value),
+    review: await blobs.putJson(record),
+    feedback: await storeFeedback(blobs, findingsOf(record)),
+  };
+}
+
+async function claimsOf({ blobs }: StepScope, subject: ReviewSubject) {
+  if (subject.kind === 'task') {
+    return [{ task: subject.name, work: await blobs.json(subject.claims, Work) }];
+  }
+  const landings = await readLandings(blobs, subject.landings);
+  return landings.flatMap(({ task, claims }) =>
+    task && claims ? [{ task: task.id, work: claims }] : [],
+  );
+}
+
+function findingsOf({ review }: ReviewRecord): string[] {
+  if (review.findings.length === 0) return ['The reviewer named no finding.'];
+  return review.findings.map((finding) => `Review finding ${describeFinding(finding)}`);
+}
+
+/** All that a wave's agents know of earlier waves: the handoff, and artifacts to read on demand. */
+async function waveSetting({ blobs }: StepScope, input: InWave) {
+  const handoff = await blobs.json(input.handoffHash, Handoff);
+  return {
+    wave: input.wave,
+    handoff,
+    plan: await blobs.json(input.plan, Plan),
+    spec: await blobs.text(handoff.spec),
+    artifacts: await artifactsOf(blobs, input.handoffHash),
+  };
+}
+
+function noSubmission({ kind, reason }: NoSubmission): NoSubmission {
+  return { kind, reason: clip(reason) };
+}

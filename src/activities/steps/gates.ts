@@ -1,0 +1,108 @@
+import { Config } from '../../domain/config.js';
+import { InputError } from '../../domain/errors.js';
+import type { DecideSignal } from '../../domain/gates.js';
+import { Handoff } from '../../domain/handoff.js';
+import type { Hash } from '../../domain/names.js';
+import { Plan } from '../../domain/plan.js';
+import { readSpec } from '../../domain/spec.js';
+import type { Terms } from '../../domain/steps.js';
+import { clip, plural, shortSha } from '../../domain/text.js';
+import { forecastWaves } from '../../domain/waves.js';
+import { MARKS, marksOf } from '../../engine/handoff/marks.js';
+import { mergedTasks, passingIds, readTests } from '../../engine/handoff/records.js';
+import { readConfig } from '../../engine/input/config-file.js';
+import { readPlan } from '../../engine/input/plan-file.js';
+import { freeze } from '../configuration.js';
+import { plannedTasks, withMerged } from '../plans.js';
+import type { StepScope } from '../step-scope.js';
+
+const DETAILS_MAX_LINES = 30;
+const DETAIL_MAX_CHARS = 400;
+
+type Presentation = { summary: string; details: string[] };
+
+/** Makes the plan the one that people see, and says what a plan gate should show with it. */
+export async function presentPlan(
+  scope: StepScope,
+  input: { plan: Hash; handoff: Hash | null },
+): Promise<Presentation> {
+  const { blobs, config, feature, store } = scope;
+  const plan = await blobs.json(input.plan, Plan);
+  const merged = input.handoff ? (await blobs.json(input.handoff, Handoff)).tasks : [];
+  const tasks = plannedTasks(plan, { tasks: merged, skipped: [] });
+  await scope.emit({ type: 'planned', plan: input.plan, tasks });
+
+  const done = merged.map(({ id }) => id);
+  const waves = forecastWaves(plan, done, config.waves.maxTasks);
+  const size = `${plural(waves.flat().length, 'task')} in ${plural(waves.length, 'wave')}`;
+  const baseline = (await store.features.state(feature.id))?.baseline ?? [];
+  return { summary: `The plan has ${size}.`, details: abridge(baseline) };
+}
+
+/** What a person should know of a wave before approving it. All of it is measured. */
+export async function presentWave(
+  scope: StepScope,
+  input: { handoffHash: Hash },
+): Promise<Presentation> {
+  const handoff = await scope.blobs.json(input.handoffHash, Handoff);
+  const tasks = handoff.tasks.filter(({ wave }) => wave === handoff.wave);
+  const passing = passingIds(await readTests(scope.blobs, handoff.receipts)).size;
+  const merged = tasks.map(({ id }) => id).join(', ') || 'nothing';
+  const tests = passing > 0 ? `${plural(passing, 'test')} passing` : 'no per-test results';
+  const next = handoff.next.tasks.map(({ id }) => id).join(', ');
+  const details = tasks.flatMap(({ id, changedTests, editedTestFiles, notes }) => [
+    ...changedTests.map(({ old, reason }) => `${id} changes the test "${old}": ${reason}`),
+    ...editedTestFiles.map((path) => `${id} edits ${path}.`),
+    ...notes,
+  ]);
+  const skipped = handoff.skipped.length > 0 ? [`Skipped: ${handoff.skipped.join(', ')}.`] : [];
+  return {
+    summary: `Wave ${handoff.wave} merged ${merged}; ${tests} at ${shortSha(handoff.head)}. Next: ${next}.`,
+    details: abridge([...new Set(details), ...skipped]),
+  };
+}
+
+function abridge(details: string[]): string[] {
+  const shown = details.slice(0, DETAILS_MAX_LINES).map((line) => clip(line, DETAIL_MAX_CHARS));
+  const omitted = details.length - shown.length;
+  return omitted > 0 ? [...shown, `… and ${omitted} more`] : shown;
+}
+
+type Vetting = { decision: DecideSignal; handoff: Hash | null };
+
+/** A raw signal has passed through no API, so what a decision carries is checked here. */
+export async function vetDecision(
+  scope: StepScope,
+  { decision, handoff }: Vetting,
+): Promise<{ plan?: Hash; terms?: Terms }> {
+  if (decision.action === 'retry') return { terms: await retryEnvironment(scope, decision) };
+  if (decision.action !== 'raise') return { plan: await editedPlan(scope, decision, handoff) };
+  await vetRaise(scope, decision.budgetUsd ?? 0);
+  return {};
+}
+
+async function retryEnvironment(scope: StepScope, { config, configHash }: DecideSignal) {
+  const stored = configHash && (await scope.blobs.json(configHash, Config));
+  const given = config === undefined ? stored : readConfig(config, 'config');
+  // What was measured in the broken environment says nothing of the mended one.
+  await scope.store.receipts.forget(scope.feature.id);
+  if (!given || !(await marksOf(scope).has(MARKS.base))) return undefined;
+  return freeze(scope, given);
+}
+
+async function editedPlan(scope: StepScope, decision: DecideSignal, handoff: Hash | null) {
+  const { blobs, feature, store } = scope;
+  const spec = (await store.features.state(feature.id))?.documents.spec;
+  const criteria = spec ? readSpec(await blobs.text(spec)).criteria : [];
+  const merged = await mergedTasks(blobs, handoff);
+  const document = decision.plan ?? (await blobs.text(decision.planHash ?? ''));
+  return blobs.putJson(withMerged(readPlan(document, 'plan', { criteria, merged }), merged));
+}
+
+async function vetRaise({ store, feature, settings }: StepScope, budgetUsd: number): Promise<void> {
+  const current = (await store.ledger.spend(feature.id)).budgetUsd ?? 0;
+  if (budgetUsd <= current) throw new InputError(`The new budget must be above $${current}.`);
+  if (budgetUsd > (settings.maxBudgetUsd ?? Number.POSITIVE_INFINITY)) {
+    throw new InputError(`The operator allows budgets up to $${settings.maxBudgetUsd}.`);
+  }
+}

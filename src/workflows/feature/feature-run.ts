@@ -1,0 +1,150 @@
+import {
+  ApplicationFailure,
+  CancellationScope,
+  condition,
+  isCancellation,
+  setCurrentDetails,
+} from '@temporalio/workflow';
+import type { ClosedStatus, Phase } from '../../domain/events.js';
+import type { GateRequest, Need } from '../../domain/gates.js';
+import type { Counters, SealedHandoff } from '../../domain/handoff.js';
+import { featureBranch } from '../../domain/names.js';
+import type { FeatureInput, InboxItem } from '../../domain/workflow-messages.js';
+import { type Answer, Run } from '../shared/run.js';
+import { showPhase } from '../shared/visibility.js';
+import type { WaveRequest } from '../shared/wave-messages.js';
+import { currentDetails } from './current-details.js';
+import { Gates } from './gates.js';
+import { Inbox } from './inbox.js';
+
+/** A change of course that waits for the next boundary between waves. */
+export type Amendment = { signal: 'sync'; payload: null } | { signal: 'revise'; payload: string };
+
+/** A change of course that stops the work at once. */
+export type Interruption = { kind: 'cancel' } | { kind: 'rewind'; to: SealedHandoff };
+
+/** The state of one run of a feature, from its start or a reset to the next. */
+export class FeatureRun extends Run {
+  readonly counters: Counters;
+  readonly gates: Gates;
+  readonly inbox: Inbox;
+  readonly amendments: Amendment[] = [];
+  /** Set while a wave runs. */
+  onWaveRequest: ((request: WaveRequest) => void) | undefined;
+  /** The highest budget granted in this run, which answers agents that stopped under a lower one. */
+  raisedBudgetUsd = 0;
+  closedAs: ClosedStatus | undefined;
+  private paused: boolean;
+  private phase: Phase = 'prepare';
+  private latest: SealedHandoff | undefined;
+  private interruption: Interruption | undefined;
+  private work: CancellationScope | undefined;
+
+  constructor(input: FeatureInput) {
+    const later = 'handoff' in input ? input : undefined;
+    super(input.feature, later?.handoff.config ?? null);
+    this.latest = later && { handoff: later.handoff, handoffHash: later.handoffHash };
+    this.counters = { wave: 0, gate: 0, ...later?.counters };
+    this.paused = later?.isPaused ?? false;
+    this.inbox = new Inbox(later?.inbox ?? []);
+    this.gates = new Gates(this.counters, this.events, () => this.showDetails());
+  }
+
+  get hasHandoff(): boolean {
+    return this.latest !== undefined;
+  }
+
+  /** The last handoff that was verified and published. */
+  get sealed(): SealedHandoff {
+    if (this.latest) return this.latest;
+    throw ApplicationFailure.nonRetryable('No handoff is sealed yet');
+  }
+
+  set sealed(sealed: SealedHandoff) {
+    this.latest = sealed;
+  }
+
+  get isPaused(): boolean {
+    return this.paused;
+  }
+
+  set isPaused(isPaused: boolean) {
+    this.paused = isPaused;
+    this.events.emit({ type: isPaused ? 'paused' : 'resumed' });
+    this.showDetails();
+  }
+
+  enter(phase: Phase): void {
+    this.phase = phase;
+    if (phase !== 'closed') this.events.emit({ type: 'phase', phase });
+    showPhase(phase, this.counters.wave);
+    this.showDetails();
+  }
+
+  async ask(gate: GateRequest): Promise<Answer> {
+    // A decision that came before its gate must be read, and ignored, before the gate exists.
+    await this.inbox.drained();
+    return this.gates.waitAt(gate);
+  }
+
+  async meet(need: Need): Promise<Answer | undefined> {
+    if (need.kind === 'paused') {
+      await condition(() => !this.paused);
+      await this.events.flush();
+      return undefined;
+    }
+    if (need.kind !== 'budget') return this.ask(need);
+    if (need.budgetUsd < this.raisedBudgetUsd) return undefined;
+    return this.ask({ kind: 'budget', summary: need.summary });
+  }
+
+  interrupt(interruption: Interruption): void {
+    if (this.interruption?.kind !== 'cancel') this.interruption = interruption;
+    this.work?.cancel();
+  }
+
+  /** Does the work, unless a person interrupts it; then waits for it to stop and says why. */
+  async interruptibly(work: () => Promise<void>): Promise<Interruption | undefined> {
+    const enclosing = CancellationScope.current();
+    this.work = new CancellationScope();
+    try {
+      if (!this.interruption) await this.work.run(work);
+      // An interruption may be on its way through the inbox.
+      await this.inbox.drained();
+    } catch (error) {
+      if (!isCancellation(error) || enclosing.consideredCancelled) throw error;
+    }
+    const { interruption } = this;
+    this.interruption = undefined;
+    return interruption;
+  }
+
+  /** What people asked for that this run has not carried out, as signals for the next. */
+  get unfinishedRequests(): InboxItem[] {
+    if (this.interruption?.kind !== 'rewind') return this.amendments;
+    const payload = { toWave: this.interruption.to.handoff.wave };
+    return [{ signal: 'rewind', payload }, ...this.amendments];
+  }
+
+  /** The `status` query. The store has the tasks and the spend; the API serves the whole. */
+  get status() {
+    const gates = this.gates.open;
+    const whenNotWaiting = this.paused ? 'paused' : 'running';
+    return {
+      id: this.feature.id,
+      branch: featureBranch(this.feature.id),
+      base: this.latest?.handoff.base ?? null,
+      head: this.latest?.handoff.head ?? null,
+      status: this.closedAs ?? (gates.length > 0 ? 'waiting' : whenNotWaiting),
+      phase: this.phase,
+      wave: this.counters.wave,
+      gates,
+    };
+  }
+
+  private showDetails(): void {
+    const { status, phase, wave, gates } = this.status;
+    const doing = `Phase ${phase}, wave ${wave}: ${status}`;
+    setCurrentDetails(currentDetails(this.feature, doing, gates));
+  }
+}

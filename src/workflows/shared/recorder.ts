@@ -1,0 +1,67 @@
+import {
+  CancellationScope,
+  condition,
+  ParentClosePolicy,
+  proxyActivities,
+  startChild,
+  workflowInfo,
+} from '@temporalio/workflow';
+import type { Reporting, UnrecordedEvent } from '../../activities/reporting.js';
+import type { FeatureEvent } from '../../domain/events.js';
+import type { Hash } from '../../domain/names.js';
+import { announceWorkflow } from '../announce-workflow.js';
+import { RECORD_OPTIONS } from './activity-options.js';
+
+/** Keeps a batch of the longest events within a payload. */
+const BATCH_MAX_CHARS = 30_000;
+
+const { record } = proxyActivities<Reporting>(RECORD_OPTIONS);
+
+/** Writes a workflow's events to the store, in order, without holding up the work. */
+export class Recorder {
+  private readonly unrecorded: UnrecordedEvent[] = [];
+  private emitted = 0;
+
+  constructor(private readonly featureId: string) {
+    void CancellationScope.nonCancellable(() => this.recordForever());
+  }
+
+  emit(event: FeatureEvent, attestation?: Hash): void {
+    this.emitted += 1;
+    this.unrecorded.push({ key: `${workflowInfo().runId}/${this.emitted}`, event, attestation });
+  }
+
+  /** Resolves once everything emitted so far is in the store. */
+  async flush(): Promise<void> {
+    await CancellationScope.nonCancellable(() => condition(() => this.unrecorded.length === 0));
+  }
+
+  private async recordForever(): Promise<never> {
+    for (;;) {
+      await condition(() => this.unrecorded.length > 0);
+      const batch = this.nextBatch();
+      const summary = [...new Set(batch.map(({ event }) => event.type))].join(', ');
+      const announcements = await record.executeWithOptions({ summary }, [this.featureId, batch]);
+      for (const announcement of announcements) {
+        // A workflow of its own, so that a slow listener is retried without delaying the feature.
+        await startChild(announceWorkflow, {
+          workflowId: announcement.id,
+          args: [announcement],
+          parentClosePolicy: ParentClosePolicy.ABANDON,
+        });
+      }
+      this.unrecorded.splice(0, batch.length);
+    }
+  }
+
+  private nextBatch(): UnrecordedEvent[] {
+    const batch: UnrecordedEvent[] = [];
+    let chars = 0;
+    for (const event of this.unrecorded) {
+      chars += JSON.stringify(event).length;
+      if (batch.length > 0 && chars > BATCH_MAX_CHARS) break;
+      batch.push(event);
+    }
+    return batch;
+  }
+}

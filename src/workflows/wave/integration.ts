@@ -1,0 +1,107 @@
+import { strongerTier } from '../../domain/ladder.js';
+import { waveSubject } from '../../domain/names.js';
+import type { EarlierReview, Feedback } from '../../domain/steps.js';
+import type { Answer } from '../shared/run.js';
+import { newProgress, review, type TaskProgress } from './attempt.js';
+import { accept, runTask, sendBack, skip } from './task.js';
+import type { WaveRun } from './wave-run.js';
+
+const REPAIRS_BEFORE_ASKING = 3;
+
+type Fault = { feedback: Feedback; needsPerson: boolean; isUnreviewed?: boolean };
+
+/** Makes sure that the wave's tasks work together, repairing the merged tree until they do. */
+export async function integrate(wave: WaveRun): Promise<void> {
+  const inspect = inspector(wave);
+  let repairs = 0;
+  let isAccepted = false;
+  // A wave of one task merges the very tree that was checked and reviewed.
+  while (wave.merged.length > 1) {
+    const fault = await inspect({ needsReview: !isAccepted });
+    if (!fault) return;
+
+    if (!fault.needsPerson && repairs < REPAIRS_BEFORE_ASKING) {
+      const isRepaired = await repair(wave, await addRepair(wave, fault));
+      repairs = isRepaired ? repairs + 1 : REPAIRS_BEFORE_ASKING;
+      continue;
+    }
+    repairs = 0;
+    const answer = await askPerson(wave, fault);
+    isAccepted = await carryOut(wave, fault, answer);
+  }
+}
+
+/** Checks the merged tree, then has it reviewed. Each review sees the findings of the last. */
+function inspector(wave: WaveRun) {
+  const name = waveSubject(wave.number);
+  let earlier: EarlierReview | undefined;
+
+  return async ({ needsReview }: { needsReview: boolean }): Promise<Fault | undefined> => {
+    const merged = { start: wave.start, commit: wave.result.head, landings: wave.result.landings };
+    const { report, refusal } = await wave.step('checkMerged', 'check the merged tree', merged);
+    if (refusal) return { feedback: refusal, needsPerson: false };
+    if (!needsReview) return undefined;
+
+    const subject = { kind: 'wave', name, report, ...merged } as const;
+    const reviewed = await review(wave, subject, wave.terms.roles.review, earlier);
+    const { ruling, feedback } = reviewed;
+    if (ruling === 'none') return { feedback, needsPerson: true, isUnreviewed: true };
+    earlier = { review: reviewed.review, commit: merged.commit };
+    if (ruling !== 'approved') return { feedback, needsPerson: ruling === 'escalate' };
+    wave.result.review = reviewed.review;
+    return undefined;
+  };
+}
+
+async function addRepair(wave: WaveRun, { feedback }: Fault): Promise<TaskProgress> {
+  const { plan, task } = await wave.step('addRepair', 'add a repair task', {
+    ...wave.state,
+    feedback,
+  });
+  wave.result.plan = plan;
+  wave.events.emit({ type: 'task-added', wave: wave.number, task: task.id, title: task.title });
+  return newProgress(wave, task, wave.result.head);
+}
+
+async function repair(wave: WaveRun, progress: TaskProgress): Promise<boolean> {
+  await runTask(wave, progress);
+  return wave.merged.includes(progress.task.id);
+}
+
+async function askPerson(wave: WaveRun, { feedback }: Fault): Promise<Answer> {
+  const where = await wave.step('keepWork', 'keep the merged tree for a person', {
+    name: waveSubject(wave.number),
+    commit: wave.result.head,
+  });
+  return wave.ask({
+    kind: 'blocked',
+    summary: `The merged tree of wave ${wave.number} is not accepted: ${feedback.summary}`,
+    details: [where, `\`skip\` and \`replan\` take back all of: ${wave.merged.join(', ')}.`],
+  });
+}
+
+/** Returns whether the merged tree now has a person's approval in place of a reviewer's. */
+async function carryOut(wave: WaveRun, fault: Fault, answer: Answer): Promise<boolean> {
+  if (answer.action === 'skip') {
+    skip(wave, wave.undoMerges());
+    return false;
+  }
+  if (answer.action === 'replan') {
+    sendBack(wave, wave.undoMerges(), `${fault.feedback.summary}\n${answer.text ?? ''}`);
+    return false;
+  }
+  if (fault.isUnreviewed && answer.action !== 'accept' && !answer.text) return false;
+
+  const progress = await addRepair(wave, fault);
+  if (answer.action === 'accept') {
+    const refusal = await accept(wave, progress, answer);
+    if (!refusal) return true;
+    skip(wave, [progress.task.id]);
+    const feedback = { summary: `The fix was refused: ${refusal.summary}` };
+    return carryOut(wave, fault, await askPerson(wave, { ...fault, feedback }));
+  }
+  progress.guidance = answer.text;
+  if (answer.action === 'escalate') progress.rung.tier = strongerTier(progress.rung.tier);
+  await repair(wave, progress);
+  return false;
+}
