@@ -1,0 +1,87 @@
+import { afterAll } from 'vitest';
+import { buildApp } from '../../src/api/app.js';
+import { SettingsFile } from '../../src/domain/settings.js';
+import { scripted } from '../../src/simulator/script.js';
+import { startSimulator } from '../../src/simulator/server.js';
+import { openStore } from '../../src/store/store.js';
+import { closeDependencies, createDependencies } from '../../src/worker/dependencies.js';
+import { createLogger, routeTemporalLogs } from '../../src/worker/logger.js';
+import { startWorker } from '../../src/worker/worker.js';
+import { followFeature } from './feature.js';
+import { createRepository, temporaryDirectory } from './files.js';
+import { CHECKS, GOOD_AGENTS, PROJECT } from './project.js';
+import { connectTestTemporal, uniqueName } from './temporal.js';
+
+const TOKEN = 'the-operator-token-of-this-test';
+
+const logger = createLogger({ redact: (text) => text, level: process.env.TEST_LOG ?? 'silent' });
+const routed = routeTemporalLogs(logger);
+const services = [];
+
+afterAll(() => Promise.all(services.map((service) => service.stop())));
+
+/**
+ * The whole product in this process, on the shared Temporal server, with a scripted model.
+ * `wrap` may replace the worker's dependencies. With `WORKFLOW_CACHE=off` every step is replayed.
+ */
+export async function startService(options = {}) {
+  const { wrap = (dependencies) => dependencies, hasWorker = true } = options;
+  const isCacheOff = options.isCacheOff ?? process.env.WORKFLOW_CACHE === 'off';
+  await routed;
+  const scripts = new Map();
+  const simulator = await startSimulator({
+    script: (request) => scripts.get(request.label.feature)(request),
+  });
+  const settings = {
+    ...SettingsFile.parse({
+      token: TOKEN,
+      sandbox: 'none',
+      taskQueue: uniqueName('queue'),
+      anthropic: { apiKey: simulator.apiKey, baseUrl: simulator.url },
+      ...options.settings,
+    }),
+    home: temporaryDirectory(),
+  };
+  const temporal = options.temporal ?? (await connectTestTemporal());
+  const store = await openStore(settings);
+  const app = await buildApp({ settings, store, temporal, logger });
+  const dependencies = wrap(await createDependencies(settings, store));
+  const tuning = isCacheOff ? { maxCachedWorkflows: 0 } : {};
+  const worker = hasWorker ? await startWorker(dependencies, temporal, tuning) : undefined;
+
+  function request(method, path, payload) {
+    const headers = { authorization: `Bearer ${TOKEN}` };
+    return app.inject({ method, url: `/v1${path}`, headers, payload });
+  }
+
+  /** Starts a feature. `tasks` is its plan, and `scenes` what its agents do other than good work. */
+  async function start({ tasks, scenes, files = PROJECT, config, ...body }) {
+    const id = body.id ?? uniqueName('feature');
+    const repo = body.repo ?? createRepository(files);
+    scripts.set(id, scripted({ ...GOOD_AGENTS, ...scenes }));
+    const reply = await request('POST', '/features', {
+      request: 'Add some modules.',
+      approve: 'none',
+      plan: tasks && { tasks },
+      config: config === null ? undefined : { checks: CHECKS, ...config },
+      ...body,
+      id,
+      repo,
+    });
+    if (reply.statusCode !== 202) throw new Error(`The feature did not start: ${reply.body}`);
+    return followFeature(service, id, repo);
+  }
+
+  let stopped;
+  async function stop() {
+    await worker?.stop();
+    await closeDependencies(dependencies);
+    await Promise.all([app.close(), simulator.close()]);
+    await store.close();
+  }
+
+  const parts = { settings, store, temporal, simulator, dependencies, app, request, start };
+  const service = { ...parts, stop: () => (stopped ??= stop()) };
+  services.push(service);
+  return service;
+}
