@@ -1,7 +1,6 @@
 import { mkdir, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { execa } from 'execa';
 import { InputError } from '../../../domain/errors.js';
 import { clip } from '../../../domain/text.js';
 import type { Packer } from '../pack.js';
@@ -54,6 +53,8 @@ async function runRepomix(
   const output = join(scratch, 'output.md');
   await writeFile(config, JSON.stringify(CONFIG));
   const args = ['--config', config, '--output', output, ...(compress ? ['--compress'] : [])];
+  // Loading it takes a tenth of the time of a whole pack, and most packs never need it.
+  const { execa } = await import('execa');
   const result = await execa('repomix', args, {
     cwd: copy,
     env: { PATH: env.PATH, HOME: scratch },

@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { createReadStream, existsSync } from 'node:fs';
-import { lstat, realpath, stat } from 'node:fs/promises';
+import { lstat, readFile, realpath, stat } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { promisify } from 'node:util';
@@ -77,7 +77,9 @@ async function revParse(cwd: string, ...args: string[]): Promise<string | undefi
 
 /** Reads one byte more than a pack may hold of a file, which is enough to refuse it. */
 async function readStart(file: string): Promise<Buffer | undefined> {
-  if (!existsSync(file) || !(await stat(file)).isFile()) return undefined;
+  const found = existsSync(file) ? await stat(file) : undefined;
+  if (!found?.isFile()) return undefined;
+  if (found.size <= PACKED_FILE_MAX_BYTES) return readFile(file);
   return buffer(createReadStream(file, { end: PACKED_FILE_MAX_BYTES }));
 }
 
