@@ -30,7 +30,7 @@ export class DamagedBlobError extends Error {
 /** One feature's documents, each named by the sha256 of its bytes. Text is stored as UTF-8. */
 export type Blobs = ReturnType<typeof createBlobs>;
 
-export function createBlobs({ queries }: Database, featureId: string) {
+export function createBlobs({ queries, write }: Database, featureId: string) {
   const select = (hash: Hash) =>
     queries.selectFrom('blobs').where('feature_id', '=', featureId).where('hash', '=', hash);
 
@@ -38,16 +38,18 @@ export function createBlobs({ queries }: Database, featureId: string) {
   async function put(content: Uint8Array | string): Promise<Hash> {
     const data = typeof content === 'string' ? Buffer.from(content) : toBuffer(content);
     const hash = sha256(data);
-    await queries
-      .insertInto('blobs')
-      .values({ feature_id: featureId, hash, data })
-      .onConflict((conflict) =>
-        conflict
-          .columns(['feature_id', 'hash'])
-          .doUpdateSet((row) => ({ data: row.ref('excluded.data') }))
-          .whereRef('blobs.data', '<>', 'excluded.data'),
-      )
-      .execute();
+    await write(featureId, (transaction) =>
+      transaction
+        .insertInto('blobs')
+        .values({ feature_id: featureId, hash, data })
+        .onConflict((conflict) =>
+          conflict
+            .columns(['feature_id', 'hash'])
+            .doUpdateSet((row) => ({ data: row.ref('excluded.data') }))
+            .whereRef('blobs.data', '<>', 'excluded.data'),
+        )
+        .execute(),
+    );
     return hash;
   }
 

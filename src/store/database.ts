@@ -6,6 +6,7 @@ export type Queries = Kysely<Tables>;
 
 /** All that differs between SQLite and PostgreSQL. */
 export type Database = {
+  /** For reading. Every change goes through `write`. */
   queries: Queries;
   bytesType: 'blob' | 'bytea';
   /**

@@ -2,12 +2,13 @@ import { type FeatureState, type FeatureStatus, isClosed } from '../domain/featu
 import { newFeatureState } from '../domain/feature-state.js';
 import type { FeatureRequest } from '../domain/workflow-messages.js';
 import { digest } from './blobs.js';
-import { type Database, now } from './database.js';
+import type { Database } from './database.js';
 import { FEATURE_TABLES, type Tables } from './tables.js';
 
 export type FeatureRecord = {
   state: FeatureState;
   lastEventId: number;
+  /** The request's `startedAt`, which tells this feature from a discarded one of the same id. */
   createdAt: string;
   updatedAt: string;
 };
@@ -22,7 +23,7 @@ export type FeatureFilter = {
 const RECORD_COLUMNS = ['state', 'last_event_id', 'created_at', 'updated_at'] as const;
 
 export function createFeatures(database: Database) {
-  const { queries } = database;
+  const { queries, write } = database;
   const select = (id: string) => queries.selectFrom('features').where('feature_id', '=', id);
 
   async function find(id: string): Promise<FeatureRecord | undefined> {
@@ -45,12 +46,14 @@ export function createFeatures(database: Database) {
       request: FeatureRequest,
       fingerprint: string,
     ): Promise<'created' | 'same' | 'different'> {
-      const inserted = await queries
-        .insertInto('features')
-        .values(newRow(request, fingerprint))
-        .onConflict((conflict) => conflict.doNothing())
-        .returning('feature_id')
-        .executeTakeFirst();
+      const inserted = await write(request.id, (transaction) =>
+        transaction
+          .insertInto('features')
+          .values(newRow(request, fingerprint))
+          .onConflict((conflict) => conflict.doNothing())
+          .returning('feature_id')
+          .executeTakeFirst(),
+      );
       return inserted ? 'created' : ((await compare(request.id, fingerprint)) ?? 'different');
     },
 
@@ -77,7 +80,7 @@ export function createFeatures(database: Database) {
     counts: () => countFeatures(database),
 
     remove: (id: string): Promise<void> =>
-      database.write(id, async (transaction) => {
+      write(id, async (transaction) => {
         for (const table of FEATURE_TABLES) {
           await transaction.deleteFrom(table).where('feature_id', '=', id).execute();
         }
@@ -98,7 +101,6 @@ export function stateColumns(state: FeatureState) {
 }
 
 function newRow(request: FeatureRequest, fingerprint: string): Tables['features'] {
-  const at = now();
   return {
     ...stateColumns({ ...newFeatureState(request), budgetUsd: request.budgetUsd ?? null }),
     feature_id: request.id,
@@ -107,8 +109,8 @@ function newRow(request: FeatureRequest, fingerprint: string): Tables['features'
     repo: request.repo,
     last_event_id: 0,
     last_guidance_id: 0,
-    created_at: at,
-    updated_at: at,
+    created_at: request.startedAt,
+    updated_at: request.startedAt,
   };
 }
 

@@ -3,7 +3,7 @@ import { digest } from './blobs.js';
 import { type Database, toBuffer } from './database.js';
 
 /** Which receipt, itself a blob, answers for a run of a check. */
-export function createReceipts({ queries }: Database) {
+export function createReceipts({ queries, write }: Database) {
   return {
     async find(featureId: string, key: string): Promise<Hash | undefined> {
       const row = await queries
@@ -16,15 +16,19 @@ export function createReceipts({ queries }: Database) {
     },
 
     async save(featureId: string, key: string, hash: Hash): Promise<void> {
-      await queries
-        .insertInto('receipts')
-        .values({ feature_id: featureId, key: digest(key), hash })
-        .onConflict((conflict) => conflict.columns(['feature_id', 'key']).doUpdateSet({ hash }))
-        .execute();
+      await write(featureId, (transaction) =>
+        transaction
+          .insertInto('receipts')
+          .values({ feature_id: featureId, key: digest(key), hash })
+          .onConflict((conflict) => conflict.columns(['feature_id', 'key']).doUpdateSet({ hash }))
+          .execute(),
+      );
     },
 
     async forget(featureId: string): Promise<void> {
-      await queries.deleteFrom('receipts').where('feature_id', '=', featureId).execute();
+      await write(featureId, (transaction) =>
+        transaction.deleteFrom('receipts').where('feature_id', '=', featureId).execute(),
+      );
     },
   };
 }
@@ -32,15 +36,17 @@ export function createReceipts({ queries }: Database) {
 /** A commit with the git objects that its parents lack. */
 export type Bundle = { sha: Sha; parents: Sha[]; pack: Uint8Array };
 
-export function createBundles({ queries }: Database) {
+export function createBundles({ queries, write }: Database) {
   return {
     async put(featureId: string, { sha, parents, pack }: Bundle): Promise<void> {
       const content = { parents: JSON.stringify(parents), pack: toBuffer(pack) };
-      await queries
-        .insertInto('bundles')
-        .values({ feature_id: featureId, sha, ...content })
-        .onConflict((conflict) => conflict.doNothing())
-        .execute();
+      await write(featureId, (transaction) =>
+        transaction
+          .insertInto('bundles')
+          .values({ feature_id: featureId, sha, ...content })
+          .onConflict((conflict) => conflict.doNothing())
+          .execute(),
+      );
     },
 
     async get(featureId: string, sha: Sha): Promise<Bundle | undefined> {
@@ -56,21 +62,25 @@ export function createBundles({ queries }: Database) {
 }
 
 /** Small named values that let an operation recognise what an earlier run of it did. */
-export function createMarks({ queries }: Database) {
-  async function write(
+export function createMarks({ queries, write }: Database) {
+  async function put(
     featureId: string,
     name: string,
     value: string,
     winner: 'marks.value' | 'excluded.value',
   ): Promise<string> {
-    const row = await queries
-      .insertInto('marks')
-      .values({ feature_id: featureId, key: digest(name), value: JSON.stringify(value) })
-      .onConflict((conflict) =>
-        conflict.columns(['feature_id', 'key']).doUpdateSet((row) => ({ value: row.ref(winner) })),
-      )
-      .returning('value')
-      .executeTakeFirstOrThrow();
+    const row = await write(featureId, (transaction) =>
+      transaction
+        .insertInto('marks')
+        .values({ feature_id: featureId, key: digest(name), value: JSON.stringify(value) })
+        .onConflict((conflict) =>
+          conflict
+            .columns(['feature_id', 'key'])
+            .doUpdateSet((row) => ({ value: row.ref(winner) })),
+        )
+        .returning('value')
+        .executeTakeFirstOrThrow(),
+    );
     return JSON.parse(row.value);
   }
 
@@ -86,11 +96,11 @@ export function createMarks({ queries }: Database) {
     },
 
     async set(featureId: string, name: string, value: string): Promise<void> {
-      await write(featureId, name, value, 'excluded.value');
+      await put(featureId, name, value, 'excluded.value');
     },
 
     /** The first writer wins. Returns the value that is kept. */
     claim: (featureId: string, name: string, value: string) =>
-      write(featureId, name, value, 'marks.value'),
+      put(featureId, name, value, 'marks.value'),
   };
 }

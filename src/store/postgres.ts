@@ -19,12 +19,21 @@ export function openPostgres(url: string): Database {
     queries,
     bytesType: 'bytea',
     write: (featureId, work) =>
-      queries.transaction().execute(async (transaction) => {
-        const lock = sql`select pg_advisory_xact_lock(hashtextextended(${featureId}, 0))`;
-        await lock.execute(transaction);
-        return work(transaction);
-      }),
+      queries
+        .transaction()
+        // Each statement must see what the lock's previous holder committed.
+        .setIsolationLevel('read committed')
+        .execute(async (transaction) => {
+          await lock(featureId).execute(transaction);
+          return work(transaction);
+        }),
   };
+}
+
+function lock(featureId: string) {
+  const idleMax = String(IDLE_TRANSACTION_MAX_MS);
+  return sql`select set_config('idle_in_transaction_session_timeout', ${idleMax}, true),
+    pg_advisory_xact_lock(hashtextextended(${featureId}, 0))`;
 }
 
 function createPool(url: string): PostgresPool {
@@ -32,7 +41,6 @@ function createPool(url: string): PostgresPool {
     connectionString: url,
     application_name: 'breakwater',
     connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
-    idle_in_transaction_session_timeout: IDLE_TRANSACTION_MAX_MS,
     keepAlive: true,
   });
   // A lost connection fails its next query and is replaced. Unheard, it would end the process.

@@ -1,40 +1,32 @@
-import { mkdir, open } from 'node:fs/promises';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  CompiledQuery,
-  type DatabaseConnection,
-  Kysely,
-  type QueryResult,
-  SqliteDialect,
-  type SqliteDialectConfig,
-  SqliteDriver,
-  sql,
-} from 'kysely';
+import { Kysely, SqliteDialect, SqliteDriver, type SqliteStatement } from 'kysely';
 import Libsql from 'libsql';
-import { OutageError } from '../domain/errors.js';
+import { messageOf, OutageError } from '../domain/errors.js';
 import type { Database } from './database.js';
 import type { Tables } from './tables.js';
 
 const DATABASE_FILE = 'breakwater.db';
 
-/** SQLite waits with the event loop blocked, so it waits briefly and we wait the rest. */
-const BUSY_TIMEOUT_MS = 5;
+const BUSY_TIMEOUT_MS = 30_000;
 const BUSY_PAUSE_MS = 2;
-const BUSY_MAX_MS = 30_000;
+const CACHED_STATEMENTS_MAX = 200;
+
+type Row = Record<string, unknown>;
 
 export async function openSqlite(home: string): Promise<Database> {
   const path = join(home, DATABASE_FILE);
-  await mkdir(home, { recursive: true, mode: 0o700 });
-  await createPrivateFile(path);
-  const queries = new Kysely<Tables>({ dialect: libsqlDialect(path) });
+  mkdirSync(home, { recursive: true, mode: 0o700 });
+  createPrivateFile(path);
+  const connection = new Libsql(path);
   try {
-    await sql`pragma journal_mode = wal`.execute(queries);
-    await sql`pragma synchronous = full`.execute(queries);
+    await whenUnlocked(connection, 'pragma journal_mode = wal; pragma synchronous = full');
   } catch (error) {
-    await queries.destroy();
-    throw new Error(`Cannot open the database ${path}: ${String(error)}`, { cause: error });
+    connection.close();
+    throw new Error(`Cannot open the database ${path}: ${messageOf(error)}`, { cause: error });
   }
+  const queries = new Kysely<Tables>({ dialect: libsqlDialect(connection) });
   return {
     queries,
     bytesType: 'blob',
@@ -46,57 +38,76 @@ export async function openSqlite(home: string): Promise<Database> {
  * SQLite gives its side files the database's mode. An existing file is not opened, because
  * closing it would drop the locks that another connection of this process holds on it.
  */
-async function createPrivateFile(path: string): Promise<void> {
+function createPrivateFile(path: string): void {
   try {
-    await (await open(path, 'wx', 0o600)).close();
+    writeFileSync(path, '', { flag: 'wx', mode: 0o600 });
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
   }
 }
 
-function libsqlDialect(path: string): SqliteDialect {
-  const connection = new Libsql(path);
-  connection.exec(`pragma busy_timeout = ${BUSY_TIMEOUT_MS}`);
-  const config = { database: connection as SqliteDialectConfig['database'] };
+function libsqlDialect(connection: Libsql.Database): SqliteDialect {
+  const config = {
+    database: { prepare: statementCache(connection), close: () => connection.close() },
+  };
+  const driver = new SqliteDriver(config);
+  // Two transactions that began by reading could not both go on to write.
+  driver.beginTransaction = () => whenUnlocked(connection, 'begin immediate');
   const dialect = new SqliteDialect(config);
-  dialect.createDriver = () => new LibsqlDriver(config);
+  dialect.createDriver = () => driver;
   return dialect;
 }
 
-class LibsqlDriver extends SqliteDriver {
-  override async acquireConnection(): Promise<DatabaseConnection> {
-    const connection = await super.acquireConnection();
-    return {
-      executeQuery: async <Row>(query: CompiledQuery) =>
-        withBuffers(await whenUnlocked(() => connection.executeQuery<Row>(query))),
-      streamQuery: (query, chunkSize) => connection.streamQuery(query, chunkSize),
-    };
-  }
+function statementCache(connection: Libsql.Database): (text: string) => SqliteStatement {
+  const statements = new Map<string, SqliteStatement>();
+  return (text) => {
+    if (statements.size >= CACHED_STATEMENTS_MAX) statements.clear();
+    const statement = statements.get(text) ?? prepare(connection, text);
+    statements.set(text, statement);
+    return statement;
+  };
+}
 
-  /** Two transactions that begin by reading could not both go on to write. */
-  override async beginTransaction(connection: DatabaseConnection): Promise<void> {
-    await connection.executeQuery(CompiledQuery.raw('begin immediate'));
+function prepare(connection: Libsql.Database, text: string): SqliteStatement {
+  const statement = connection.prepare(text);
+  return {
+    reader: statement.reader,
+    run: (values) => statement.run(values),
+    all: (values) => (statement.all(values) as Row[]).map(withBuffers),
+    iterate: (values) => statement.iterate(values),
+  };
+}
+
+function withBuffers(row: Row): Row {
+  for (const [column, value] of Object.entries(row)) {
+    if (value instanceof ArrayBuffer) row[column] = Buffer.from(value);
+  }
+  return row;
+}
+
+/**
+ * Waits for the write lock without blocking the event loop, which its holder may need. It uses
+ * `exec`, since libsql leaves a prepared statement that found the database busy running, and no
+ * later transaction on that connection lets go of its lock.
+ */
+async function whenUnlocked(connection: Libsql.Database, command: string): Promise<void> {
+  const deadline = Date.now() + BUSY_TIMEOUT_MS;
+  while (!tryNow(connection, command)) {
+    if (Date.now() > deadline) {
+      throw new OutageError('Another process keeps the database locked.', BUSY_TIMEOUT_MS);
+    }
+    await sleep(BUSY_PAUSE_MS);
   }
 }
 
-async function whenUnlocked<T>(execute: () => Promise<T>): Promise<T> {
-  const deadline = Date.now() + BUSY_MAX_MS;
-  while (Date.now() < deadline) {
-    try {
-      return await execute();
-    } catch (error) {
-      if (!(error as { code?: string }).code?.startsWith('SQLITE_BUSY')) throw error;
-      await sleep(BUSY_PAUSE_MS);
-    }
+function tryNow(connection: Libsql.Database, command: string): boolean {
+  try {
+    connection.exec(`pragma busy_timeout = 0; ${command}`);
+    return true;
+  } catch (error) {
+    if ((error as { code?: string }).code?.startsWith('SQLITE_BUSY')) return false;
+    throw error;
+  } finally {
+    connection.exec(`pragma busy_timeout = ${BUSY_TIMEOUT_MS}`);
   }
-  throw new OutageError('Another process keeps the database locked.', BUSY_MAX_MS);
-}
-
-function withBuffers<Row>(result: QueryResult<Row>): QueryResult<Row> {
-  for (const row of result.rows as Record<string, unknown>[]) {
-    for (const [column, value] of Object.entries(row)) {
-      if (value instanceof ArrayBuffer) row[column] = Buffer.from(value);
-    }
-  }
-  return result;
 }

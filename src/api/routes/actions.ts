@@ -1,0 +1,112 @@
+import type { FastifyPluginAsyncZod } from 'fastify-type-provider-zod';
+import { z } from 'zod';
+import { Message } from '../../domain/api.js';
+import { Feature } from '../../domain/feature.js';
+import { Decision } from '../../domain/gates.js';
+import { RewindSignal } from '../../domain/workflow-messages.js';
+import type { Caller } from '../access.js';
+import { callerOf } from '../authentication.js';
+import {
+  amend,
+  assertCanRewind,
+  cancel,
+  discard,
+  type Standing,
+  signal,
+  standingOf,
+} from '../control.js';
+import { toDecideSignal } from '../decisions.js';
+import {
+  type FeatureRouteRequest,
+  findFeature,
+  rereadFeature,
+  type Service,
+  viewFeature,
+} from '../service.js';
+import { FeatureParams } from './schemas.js';
+
+type Action<Body> = (feature: Standing, body: Body, caller: Caller) => Promise<void>;
+
+export const actionRoutes: FastifyPluginAsyncZod<Service> = async (app, service) => {
+  const standing = async (request: FeatureRouteRequest) =>
+    standingOf(service, await findFeature(service, request));
+
+  /** A 202 means delivered. What the workflow makes of it comes as an event. */
+  function action<Body>(name: string, summary: string, act: Action<Body>, body?: z.ZodType<Body>) {
+    const schema = { summary, params: FeatureParams, response: { 202: Feature } };
+    app.post(
+      `/features/:id/${name}`,
+      { schema: { ...schema, ...(body && { body }) } },
+      async (request, reply) => {
+        await act(await standing(request), request.body as Body, callerOf(request));
+        reply.code(202);
+        return viewFeature(service, await rereadFeature(service, request.params.id));
+      },
+    );
+  }
+
+  action(
+    'decisions',
+    'Answer an open gate',
+    async (feature, decision, caller) => {
+      const payload = await toDecideSignal(service, feature.state, caller, decision);
+      await signal(service, feature, { signal: 'decide', payload });
+    },
+    Decision.strict(),
+  );
+
+  action(
+    'steer',
+    'Guide every agent from its next step on',
+    (feature, { text }, caller) =>
+      signal(service, feature, { signal: 'steer', payload: { text, by: caller.name } }),
+    Message,
+  );
+
+  action('pause', 'Stop agents at their next step', (feature) =>
+    signal(service, feature, { signal: 'pause', payload: null }),
+  );
+
+  action('resume', 'Go on after a pause', (feature) =>
+    signal(service, feature, { signal: 'resume', payload: null }),
+  );
+
+  action('cancel', 'End the feature and keep its work', (feature) => cancel(service, feature));
+
+  action(
+    'rewind',
+    'Go back to the end of a wave; 0 is the approved plan',
+    (feature, payload) => {
+      assertCanRewind(feature.state, payload.toWave);
+      return amend(service, feature, { signal: 'rewind', payload });
+    },
+    RewindSignal,
+  );
+
+  action('sync', 'Merge a base that has moved, and check again', (feature) =>
+    amend(service, feature, { signal: 'sync', payload: null }),
+  );
+
+  action(
+    'revise',
+    'Add a wave that does what the text asks',
+    (feature, { text }, caller) =>
+      amend(service, feature, { signal: 'revise', payload: { text, by: caller.name } }),
+    Message,
+  );
+
+  app.post(
+    '/features/:id/discard',
+    {
+      schema: {
+        summary: "Delete a closed feature's branches and stored data",
+        params: FeatureParams,
+        response: { 204: z.undefined().describe('Deleted') },
+      },
+    },
+    async (request, reply) => {
+      await discard(service, await standing(request));
+      return reply.code(204).send();
+    },
+  );
+};

@@ -1,0 +1,70 @@
+import type { FastifyRequest } from 'fastify';
+import type { Feature } from '../domain/feature.js';
+import { isClosed } from '../domain/feature.js';
+import { FeatureId } from '../domain/names.js';
+import type { Settings } from '../domain/settings.js';
+import type { FeatureRecord } from '../store/features.js';
+import type { Store } from '../store/store.js';
+import { repositoryFilter } from './access.js';
+import { callerOf } from './authentication.js';
+import { Refusal } from './problems.js';
+import type { Reconciler } from './reconciler.js';
+import type { Workflows } from './workflows.js';
+
+/** What the routes work with. */
+export type Service = {
+  settings: Settings;
+  store: Store;
+  workflows: Workflows;
+  reconciler: Reconciler;
+};
+
+export type FeatureRouteRequest = FastifyRequest & { params: { id: string } };
+
+/** The feature that a route names. One that the caller may not see does not exist for them. */
+export async function findFeature(
+  { settings, store }: Service,
+  request: FeatureRouteRequest,
+): Promise<FeatureRecord> {
+  const { id } = request.params;
+  const record = FeatureId.safeParse(id).success ? await store.features.find(id) : undefined;
+  const isAllowed = await repositoryFilter(settings, callerOf(request));
+  if (record && isAllowed(record.state.repo)) return record;
+  throw noSuchFeature(id);
+}
+
+export async function rereadFeature({ store }: Service, id: string): Promise<FeatureRecord> {
+  const record = await store.features.find(id);
+  if (!record) throw noSuchFeature(id);
+  return record;
+}
+
+export async function viewFeature(service: Service, record: FeatureRecord): Promise<Feature> {
+  return (await viewer(service, [record]))(record);
+}
+
+export async function viewFeatures(service: Service, records: FeatureRecord[]): Promise<Feature[]> {
+  return records.map(await viewer(service, records));
+}
+
+/** Reads spend and agents for all the records at once. */
+async function viewer({ store, workflows }: Service, records: FeatureRecord[]) {
+  const states = records.map(({ state }) => state);
+  const open = states.filter(({ status }) => !isClosed(status));
+  const [spendOf, agents] = await Promise.all([
+    store.ledger.spends(states.map(({ id }) => id)),
+    store.journal.running(open.map(({ id }) => id)),
+  ]);
+  return ({ state, createdAt, updatedAt }: FeatureRecord): Feature => ({
+    ...state,
+    temporalUrl: workflows.url(state.id),
+    spend: spendOf(state.id),
+    agents: agents.get(state.id) ?? [],
+    createdAt,
+    updatedAt,
+  });
+}
+
+function noSuchFeature(id: string): Refusal {
+  return new Refusal(404, `There is no feature ${id}.`);
+}
