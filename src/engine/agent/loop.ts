@@ -4,7 +4,7 @@ import type { AgentResult } from './entries.js';
 import { askModel } from './model-call.js';
 import { record } from './record.js';
 import { needsShrinking, shrink } from './shrink.js';
-import { passOnSteering } from './steering.js';
+import { obeyControls } from './steering.js';
 import { answerCall } from './tool-call.js';
 import type { Run } from './types.js';
 
@@ -28,7 +28,7 @@ export async function converse(run: Run): Promise<AgentResult<unknown>> {
 async function takeStep(run: Run): Promise<AgentResult<unknown> | undefined> {
   const nudge = nudgeFor(run);
   if (nudge) await record(run, { kind: 'prompt', cause: 'nudge', text: nudge });
-  await passOnSteering(run);
+  await obeyControls(run);
   if (needsShrinking(run)) return shrink(run);
   await warnOfBudget(run);
   await askModel(run);

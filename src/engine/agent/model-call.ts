@@ -5,7 +5,7 @@ import { ModelError } from './model/errors.js';
 import { costOf, priceOf, worstCaseCost } from './model/prices.js';
 import { record } from './record.js';
 import { usageOf } from './replies.js';
-import { stateUnlessPaused } from './steering.js';
+import { readControls } from './steering.js';
 import type { Run } from './types.js';
 
 /** Modest, because its price is reserved. It doubles each time that a reply is cut off. */
@@ -54,13 +54,8 @@ async function reserve(run: Run, price: Price | undefined, maxTokens: number): P
   const { tokens, unmeasuredTokens } = run.conversation.messages;
   const promptTokens = tokens + unmeasuredTokens * (ESTIMATE_SAFETY_FACTOR - 1);
   const usd = price ? worstCaseCost(price, promptTokens, maxTokens) : 0;
+  if (!price) await refuseUnderBudget(run);
   for (;;) {
-    const state = await stateUnlessPaused(run);
-    if (!price && typeof state?.budgetUsd === 'number') {
-      throw environmentError(
-        `The price of ${run.modelId} is not known, so the budget cannot be kept. Add it under "prices" in the operator's settings, or name another model.`,
-      );
-    }
     run.signal.throwIfAborted();
     const reserved = await run.store.ledger.reserve(run.journal, usd);
     if (reserved.kind === 'reserved') return reserved.id;
@@ -70,7 +65,15 @@ async function reserve(run: Run, price: Price | undefined, maxTokens: number): P
       throw new NeedError({ kind: 'budget', summary, budgetUsd });
     }
     await sleep(LEDGER_POLL_MS, undefined, { signal: run.signal });
+    await readControls(run);
   }
+}
+
+async function refuseUnderBudget({ store, featureId, modelId }: Run): Promise<void> {
+  if ((await store.ledger.spend(featureId)).budgetUsd === null) return;
+  throw environmentError(
+    `The price of ${modelId} is not known, so the budget cannot be kept. Add it under "prices" in the operator's settings, or name another model.`,
+  );
 }
 
 async function recover(run: Run, error: ModelError, elapsedMs: number): Promise<void> {

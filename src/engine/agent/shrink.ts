@@ -55,7 +55,7 @@ async function flush(run: Run): Promise<void> {
   const outcome = await run.hooks.run('pre-compact', payload, run.signal);
   if (!outcome.ok) {
     const reason = await run.redactor.redact(outcome.reason);
-    throw environmentError(`The pre-compact hook failed, so nothing was dropped. ${reason}`);
+    throw environmentError(`Nothing was dropped from the agent's context. ${reason}`);
   }
   await record(run, { kind: 'flush' });
 }

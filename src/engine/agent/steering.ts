@@ -1,14 +1,13 @@
 import { NeedError } from '../../domain/errors.js';
-import type { FeatureState } from '../../domain/feature.js';
 import { bullets } from './prompts.js';
 import { record } from './record.js';
 import type { Run, Setting } from './types.js';
 
-/** The feature's state, unless a person has paused it. */
-export async function stateUnlessPaused(setting: Setting): Promise<FeatureState | undefined> {
-  const state = await setting.store.features.state(setting.featureId);
-  if (state?.isPaused) throw new NeedError({ kind: 'paused', summary: 'The feature is paused.' });
-  return state;
+/** What a person has done to the feature. Throws while they have it paused. */
+export async function readControls({ store, featureId }: Setting) {
+  const controls = await store.features.controls(featureId);
+  if (!controls.isPaused) return controls;
+  throw new NeedError({ kind: 'paused', summary: 'The feature is paused.' });
 }
 
 export async function newGuidance({ store, featureId, assignment }: Setting, after: number) {
@@ -18,7 +17,9 @@ export async function newGuidance({ store, featureId, assignment }: Setting, aft
   return { guidance: unseen.map(({ text }) => text), steeredUpTo: unseen.at(-1)?.id ?? after };
 }
 
-export async function passOnSteering(run: Run): Promise<void> {
+export async function obeyControls(run: Run): Promise<void> {
+  const { lastGuidanceId } = await readControls(run);
+  if (lastGuidanceId <= run.conversation.steeredUpTo) return;
   const steering = await newGuidance(run, run.conversation.steeredUpTo);
   if (steering.guidance.length === 0) return;
   const words = await run.redactor.redact(bullets(steering.guidance));

@@ -1,5 +1,5 @@
 import { fitEnds } from '../context/fit.js';
-import { maskOutput } from '../context/mask.js';
+import { type MaskedOutput, maskOutput } from '../context/mask.js';
 import { estimateTokens } from '../context/tokens.js';
 import type { ToolResult } from './entries.js';
 import { pageOf } from './tools/pages.js';
@@ -16,23 +16,27 @@ export async function present(
 ): Promise<Presented> {
   const { command } = output;
   const whole = output.isRedacted ? output.text : await run.redactor.redact(output.text);
-  const masked = command
+  const masked: MaskedOutput = command
     ? maskOutput({ command: command.line, exitCode: command.exitCode, output: whole, outputId })
-    : ({ text: whole, kind: 'other', isMasked: false } as const);
+    : { text: whole, kind: 'other', isMasked: false };
 
   const maxChars = run.window.outputChars;
-  const facts = { tool, kind: masked.kind, chars: masked.text.length, maxChars };
-  const { verdict, reasons } = await run.policies.decide('output', facts);
-  const isTooLong = facts.chars > maxChars;
+  const judge = (chars: number) =>
+    run.policies.decide('output', { tool, kind: masked.kind, chars, maxChars });
   let shown = masked.text;
-  if (isTooLong)
-    shown = command ? bothEnds(shown, maxChars, outputId) : pageOf(whole, outputId, maxChars);
-  else if (verdict === 'deny') shown = `The output is withheld. ${reasons.join(' ')}`;
-  else if (verdict === 'advise') shown = [shown, ...reasons].join('\n');
+  let ruling = await judge(shown.length);
+  // What is denied for its size is shortened, and judged again as that.
+  if (ruling.verdict === 'deny' && shown.length > maxChars) {
+    shown = command ? bothEnds(shown, outputId, maxChars) : pageOf(whole, outputId, maxChars);
+    ruling = await judge(Math.min(shown.length, maxChars));
+  }
+  if (ruling.verdict === 'deny') {
+    return { text: `The call ran, but its output is withheld. ${ruling.reasons.join(' ')}` };
+  }
 
-  if (command) shown = `${await run.redactor.redact(command.status)}\n${shown}`;
-  const text = shown.trimEnd() || 'No output.';
-  if (!masked.isMasked && !isTooLong) return { text };
+  const status = command ? [await run.redactor.redact(command.status)] : [];
+  const text = [...status, shown, ...ruling.reasons].join('\n').trimEnd() || 'No output.';
+  if (!masked.isMasked && shown === masked.text) return { text };
   return {
     text,
     whole: await run.store.blobs(run.featureId).put(whole.toWellFormed()),
@@ -40,7 +44,7 @@ export async function present(
   };
 }
 
-function bothEnds(text: string, maxChars: number, outputId: string): string {
+function bothEnds(text: string, outputId: string, maxChars: number): string {
   const ends = fitEnds(text, estimateTokens(text) * (maxChars / text.length));
   return `${ends}\n[Shortened. For the rest call read_output with id "${outputId}".]`;
 }

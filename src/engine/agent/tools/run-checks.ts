@@ -118,6 +118,7 @@ async function withLogs(run: Run, summary: string, receipts: Receipt[]) {
   const logs = await Promise.all(
     failed.map(async ({ check, log }) => section(`Log of ${check}`, await blobs.text(log))),
   );
+  if (summary.length > run.window.outputChars) return { text: paragraphs(summary, ...logs) };
   const command = { line: first.command, exitCode: first.exitCode, status: `${summary}\n` };
   return { text: paragraphs(...logs), command };
 }

@@ -3,7 +3,7 @@ import { InputError, NeedError } from '../../../domain/errors.js';
 import { QUESTIONS_MAX_PER_ROUND } from '../../../domain/limits.js';
 import { Plan } from '../../../domain/plan.js';
 import { type PlanContext, planProblems } from '../../../domain/plan-problems.js';
-import { readSpec, renderSpec, SpecDraft } from '../../../domain/spec.js';
+import { SpecDraft } from '../../../domain/spec.js';
 import { Question, Review } from '../../../domain/submissions.js';
 import { clip, plural } from '../../../domain/text.js';
 import { bullets } from '../prompts.js';
@@ -35,12 +35,8 @@ export const giveUpTool = defineTool(
 
 export const submitSpecTool = defineTool('submit_spec', SpecDraft, (draft) => {
   const ids = draft.stories.flatMap(({ criteria }) => criteria.map(({ id }) => id));
-  // The planner is held to the criteria that can be read back from the spec's Markdown.
-  const readable = new Set(readSpec(renderSpec(draft)).criteria.map(({ id }) => id));
-  refuseIfAny([
-    ...ids.filter((id, index) => ids.indexOf(id) !== index).map((id) => `${id} is used twice.`),
-    ...ids.filter((id) => !readable.has(id)).map((id) => `${id} needs an id like AC1, and a text.`),
-  ]);
+  const repeated = ids.filter((id, index) => ids.indexOf(id) !== index);
+  refuseIfAny(repeated.map((id) => `${id} is used twice.`));
   return submitted(draft);
 });
 

@@ -1,0 +1,246 @@
+import { describe, expect, test } from 'vitest';
+import { call, calls } from '../../src/simulator/script.js';
+import { DATE, failureOf, SPEC, startFeature, TASK, textOf } from './harness.js';
+
+const toolsOf = ({ body }) => body.tools.map(({ name }) => name);
+
+describe('discovery', () => {
+  const story = (...ids) => ({
+    story: 'Slugs',
+    criteria: ids.map((id) => ({ id, text: 'It works' })),
+  });
+  const submitSpec = (...ids) =>
+    call('submit_spec', { title: 'Slugs', summary: 'URLs.', stories: [story(...ids)] });
+  const ask = (text) => call('ask', { questions: [{ text, suggestedAnswer: 'Yes' }] });
+  const discover = (feature, brief) =>
+    feature.run('discover', {
+      invocation: 'first',
+      tier: 'opus',
+      request: 'Add slugs.',
+      base: feature.base,
+      canAsk: true,
+      answers: [],
+      ...brief,
+    });
+
+  test('each round of questions waits for its answer, and there is no sixth', async () => {
+    const rounds = [1, 2, 3, 4, 5, 6].map((round) => ask(`Question ${round}?`));
+    const feature = await startFeature(
+      { 'feature/discover': [...rounds, submitSpec('AC1')] },
+      { config: { budgetUsd: 1 } },
+    );
+    const answers = [];
+    for (const round of [1, 2, 3, 4, 5]) {
+      const { need } = await failureOf(discover(feature, { answers }));
+      expect(need).toMatchObject({
+        kind: 'questions',
+        questions: [{ text: `Question ${round}?` }],
+      });
+      answers.push(`Answer ${round}`);
+    }
+    expect((await discover(feature, { answers })).value.title).toBe('Slugs');
+    expect(feature.requests('discover')).toHaveLength(7);
+    expect(textOf(feature.requests('discover')[6])).toMatch(
+      /Answer 1.*Answer 5.*No more questions/s,
+    );
+  });
+
+  test('with nobody to ask there is no ask tool, and criteria need ids of their own', async () => {
+    const feature = await startFeature({
+      'feature/discover': [submitSpec('AC1', 'AC1'), submitSpec('AC1')],
+    });
+    expect((await discover(feature, { canAsk: false })).kind).toBe('submitted');
+    expect(toolsOf(feature.requests('discover')[0])).not.toContain('ask');
+    expect((await feature.results())[0].text).toMatch(/AC1 is used twice/);
+  });
+});
+
+test("a plan's problems are handed back to the planner", async () => {
+  const faulty = { tasks: [{ ...TASK, criteria: [], dependsOn: ['T9'] }] };
+  const turns = [call('submit_plan', faulty), call('submit_plan', { tasks: [TASK] })];
+  const feature = await startFeature({ 'feature/plan': turns });
+  const revision = {
+    plan: { tasks: [{ ...TASK, title: 'An older title' }] },
+    feedback: 'Fewer tasks.',
+  };
+  const brief = {
+    invocation: 'first',
+    tier: 'opus',
+    request: 'Add slugs.',
+    spec: SPEC,
+    head: feature.base,
+    merged: [],
+    revision,
+  };
+  expect((await feature.run('plan', brief)).value).toEqual({ tasks: [TASK] });
+  expect(textOf(feature.requests('plan')[0])).toMatch(
+    /Readable URLs.*An older title.*Fewer tasks/s,
+  );
+  expect((await feature.results())[0].text).toMatch(/unknown dependency: T9.*No task covers AC1/s);
+});
+
+describe('submitting work', () => {
+  const testFile = (...names) =>
+    `const test = require('node:test');\n${names.map((name) => `test('${name}', () => { if (${name === 'breaks'}) throw new Error('It broke'); });\n`).join('')}`;
+  const options = {
+    files: { 'test/old.test.js': testFile('was here') },
+    config: {
+      checks: {
+        test: 'node --test --test-reporter=junit --test-reporter-destination="$BREAKWATER_REPORT"',
+        report: 'junit',
+        format: '[ ! -e messy.txt ] || echo tidy > messy.txt',
+      },
+    },
+  };
+  const addTests = (...names) =>
+    call('write_file', { path: 'test/slug.test.js', content: testFile(...names) });
+  const note = (kind, ref) => ({ text: 'Chosen.', anchor: { kind, ref } });
+  const submit = (tests, rest) =>
+    call('submit_work', {
+      summary: 'All tests pass.',
+      coverage: [{ criterion: 'AC1', tests }],
+      ...rest,
+    });
+
+  test('V9: an invented commit, test or file is refused with what is near, and real ones are kept in full', async () => {
+    const invented = [
+      note('commit', 'abc1234'),
+      note('test', 'joins word'),
+      note('file', 'test/slugs.test.js'),
+    ];
+    const real = () => [
+      note('commit', feature.base.slice(0, 8)),
+      note('test', 'joins words'),
+      note('file', './test/slug.test.js'),
+    ];
+    const feature = await startFeature(
+      [
+        addTests('joins words'),
+        submit(['joins words'], { decisions: invented }),
+        () => submit(['joins words'], { pendingFixes: [note('commit', elsewhere)] }),
+        submit([], { coverage: [{ criterion: 'AC7', tests: ['no such test'] }] }),
+        () => submit(['joins words'], { decisions: real() }),
+      ],
+      options,
+    );
+    const aside = { tree: feature.baseTree, parents: [feature.base], message: 'Aside', date: DATE };
+    const elsewhere = await feature.git().commit(aside);
+    const { value } = await feature.implement();
+
+    const [, first, second, third] = (await feature.results()).map(({ text }) => text);
+    expect(first).toMatch(
+      new RegExp(`abc1234.*${feature.base}.*\n.*joins words.*\n.*Nearest: test/slug.test.js`),
+    );
+    expect(second).toContain(`${elsewhere} is not real`);
+    expect(third).toMatch(/AC7 is not a criterion of T1.*no such test/s);
+    const refs = value.decisions.map(({ anchor }) => anchor.ref);
+    expect(refs).toEqual([
+      feature.base,
+      expect.stringMatching(/joins words$/),
+      'test/slug.test.js',
+    ]);
+  });
+
+  test('run_checks lists new and failing tests and formats; failing work can still be submitted', async () => {
+    const messy = call('write_file', { path: 'messy.txt', content: 'messy' });
+    const turns = [
+      calls(addTests('breaks', 'holds'), messy, call('run_checks')),
+      submit(['unheard of']),
+    ];
+    const feature = await startFeature(turns, options);
+    const { kind, tree } = await feature.implement();
+    const { text } = (await feature.results())[2];
+    expect(text).toMatch(
+      /2 passed, 1 failed.*Failing: 1 test\n- .*breaks.*New: 2 tests.*holds \(passed\)/s,
+    );
+    expect(await feature.read(tree, 'messy.txt')).toBe('tidy\n');
+    expect(kind).toBe('submitted');
+  });
+});
+
+describe('review', () => {
+  const APPROVE = call('submit_review', { verdict: 'approve' });
+  const report = {
+    problems: [],
+    notes: ['One test is flaky.'],
+    evidence: 'new-test',
+    strength: 'weak',
+    coverage: [{ criterion: 'AC1', tests: ['joins words'] }],
+    changedTests: [{ old: 'was here', reason: 'Obsolete.' }],
+    editedTestFiles: ['test/old.snap'],
+  };
+
+  async function commit(feature, files) {
+    const tree = await feature.git().writeTree(files, feature.base);
+    return feature.git().commit({ tree, parents: [feature.base], message: 'Work', date: DATE });
+  }
+
+  async function review(feature, brief) {
+    const work = await commit(feature, {
+      'src/slug.js': 'second draft\n',
+      '.env': 'MODE=quiet-mode\n',
+    });
+    const works = [{ summary: 'Added it.', decisions: [] }];
+    const subject = { invocation: 'first', tier: 'sonnet', subject: 'T1', tasks: [TASK] };
+    return feature.run('review', {
+      ...feature.wave,
+      ...subject,
+      commit: work,
+      works,
+      report,
+      ...brief,
+    });
+  }
+
+  test('the reviewer sees the diff, what the checks found, and on a second review what is open and new', async () => {
+    const feature = await startFeature({ 'T1/review': [APPROVE] });
+    const findings = [{ severity: 'medium', text: 'Tabs are missed.' }];
+    const earlier = {
+      review: { verdict: 'reject', findings },
+      commit: await commit(feature, { 'src/slug.js': 'first draft\n' }),
+    };
+    expect((await review(feature, { earlier })).value).toEqual({
+      verdict: 'approve',
+      findings: [],
+    });
+    const shown = textOf(feature.requests('review')[0]);
+    const facts = [
+      '+second draft',
+      '-first draft',
+      '.env (added)',
+      'merely fail to load',
+      'flaky',
+      'Obsolete.',
+      'old.snap',
+      'Tabs are missed.',
+    ];
+    for (const fact of facts) expect(shown).toContain(fact);
+    expect(shown).not.toContain('MODE=');
+  });
+
+  test('the reviewer cannot change the work', async () => {
+    const tamper = calls(
+      call('write_file', { path: 'src/slug.js', content: 'mine' }),
+      call('bash', { command: 'echo mine > src/slug.js' }),
+      call('read_file', { path: 'src/slug.js' }),
+    );
+    const feature = await startFeature({ 'T1/review': [tamper, APPROVE] });
+    await review(feature);
+    const answers = (await feature.results()).map(({ text }) => text).join('\n');
+    expect(answers).toMatch(/no tool named write_file.*undone.*1\tsecond draft/s);
+  });
+
+  test.each([
+    ['nothing', {}, 4],
+    ['praise', { text: 'Looks good to me, approved!' }, 4],
+    ['nonsense', call('submit_review', { verdict: 'lgtm' }), 5],
+    ['a rejection with no reason', call('submit_review', { verdict: 'reject' }), 5],
+  ])(
+    'V13: a reviewer that answers %s is asked again, and never approves',
+    async (_, turn, asks) => {
+      const feature = await startFeature({ 'T1/review': () => turn });
+      expect((await review(feature)).kind).toBe('failed');
+      expect(feature.requests('review')).toHaveLength(asks);
+    },
+  );
+});
