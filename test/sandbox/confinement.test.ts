@@ -78,7 +78,9 @@ describe.runIf(hasSandbox())('in the sandbox', () => {
     });
     expect(existsSync(targets.outside)).toBe(false);
     expect(servers.map((server) => server.connections)).toEqual([0, 0, 0]);
-    expect(output).toContain(`The sandbox refused connections to 127.0.0.1:${api.port}`);
+    expect(output).toMatch(
+      new RegExp(`The sandbox refused connections to .*127.0.0.1:${api.port}`),
+    );
   });
 
   test("toolchains in the user's home can be used and not changed", async () => {

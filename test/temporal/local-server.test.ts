@@ -17,7 +17,7 @@ const temporalCli = findTemporalCli({ temporalCli: process.env.BREAKWATER_TEMPOR
 
 function settingsWith(given = {}) {
   const settings = SettingsFile.parse({ temporalPort: 0, temporalCli, ...given });
-  return { ...settings, home: temporaryDirectory() };
+  return { ...settings, home: join(temporaryDirectory(), 'my data?#%') };
 }
 
 async function connect(settings) {
@@ -32,7 +32,12 @@ function writeProgram(directory, name, script) {
   return join(directory, name);
 }
 
-const processesOf = ({ home }) => countProcesses((line) => line.includes(home));
+/** The supervisor's arguments name the data directory, and the server's name the port. */
+function processesOf({ home }, { address = '' } = {}) {
+  const port = `--port ${address.split(':')[1]} `;
+  return countProcesses((line) => line.includes(home) || line.includes(port));
+}
+
 const statusOf = async ({ client }, id) =>
   (await client.workflow.getHandle(id).describe()).status.name;
 
@@ -54,7 +59,8 @@ test('D13: two that start at once share a server, which lasts until the last lea
   expect(Number(config.workflowExecutionRetentionTtl.seconds)).toBe(10 * 365 * 86_400);
   await expect.poll(async () => (await fetch(second.uiUrl)).status, PATIENTLY).toBe(200);
   await second.close();
-  await expect.poll(() => processesOf(settings), PATIENTLY).toBe(0);
+  await expect.poll(() => processesOf(settings, second), PATIENTLY).toBe(0);
+  expect(readdirSync(join(settings.home, 'temporal'))).toContain('temporal.db');
 
   expect(await statusOf(await connect(settings), 'kept')).toBe('RUNNING');
 });
@@ -76,7 +82,7 @@ test('D4: a server that dies is started again, and none is left when its user is
   await reader.close();
 
   starter.kill('SIGKILL');
-  await expect.poll(() => processesOf(settings), PATIENTLY).toBe(0);
+  await expect.poll(() => processesOf(settings, reader), PATIENTLY).toBe(0);
 });
 
 test("a stranger's Temporal server on the port is refused, with what to set", async () => {

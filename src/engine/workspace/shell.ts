@@ -60,7 +60,7 @@ export function createShell(settings: Settings, operatorEnv = process.env): Shel
       homeFiles: registries.homeFiles,
     });
     const launch = { ...command, script, temporary };
-    if (sandbox === undefined) return runProcessGroup('exec /bin/sh -s', launch);
+    if (sandbox === undefined) return runProcessGroup('/bin/sh -s', launch);
     return sandbox.run({ ...command, writable: [...command.writable, home, temporary] }, launch);
   }
 

@@ -10,6 +10,9 @@ import { LOOPBACK, type Ports } from './ports.js';
 const START_MAX_MS = 90_000;
 const POLL_MS = 25;
 
+/** Relative, because the server reads it as a URL, and a `?` in the data directory would cut it. */
+const DATABASE_FILE = 'temporal.db';
+
 /** With its defaults, the server spends a second on each timer and each continue-as-new. */
 const TUNING = [
   'history.workflowIdReuseMinimalInterval="0s"',
@@ -26,7 +29,7 @@ exec 3<&-
 while [ -e "$record" ]; do sleep 1; "$@"; done
 kill -KILL 0`;
 
-export type ServerFiles = Record<'directory' | 'database' | 'log' | 'pipe' | 'record', string>;
+export type ServerFiles = Record<'directory' | 'log' | 'pipe' | 'record', string>;
 
 /** Starts the Temporal CLI's dev server and returns the first lease on it. */
 export async function startDevServer(
@@ -36,7 +39,7 @@ export async function startDevServer(
 ): Promise<number> {
   const { lease, watched } = createLease(files.pipe);
   const log = openSync(files.log, 'w');
-  const argv = [program, ...serverArguments(files, ports)];
+  const argv = [program, ...serverArguments(ports)];
   const supervisor = spawn('/bin/sh', ['-c', SUPERVISOR, 'sh', files.record, ...argv], {
     cwd: files.directory,
     env: { PATH: process.env.PATH, HOME: files.directory },
@@ -55,10 +58,10 @@ export async function startDevServer(
   }
 }
 
-function serverArguments(files: ServerFiles, { port, uiPort }: Ports): string[] {
+function serverArguments({ port, uiPort }: Ports): string[] {
   return [
     ...['server', 'start-dev', '--ip', LOOPBACK, '--port', `${port}`, '--ui-port', `${uiPort}`],
-    ...['--db-filename', files.database, '--sqlite-pragma', 'journal_mode=WAL'],
+    ...['--db-filename', DATABASE_FILE, '--sqlite-pragma', 'journal_mode=WAL'],
     ...['--log-level', 'error'],
     ...TUNING.flatMap((value) => ['--dynamic-config-value', value]),
   ];

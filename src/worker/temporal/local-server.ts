@@ -54,7 +54,6 @@ function serverFiles(home: string): ServerFiles {
   const directory = resolve(home, 'temporal');
   return {
     directory,
-    database: join(directory, 'temporal.db'),
     log: join(directory, 'server.log'),
     pipe: join(directory, 'lease'),
     record: join(directory, 'ports.json'),

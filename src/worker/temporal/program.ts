@@ -16,7 +16,8 @@ const CONDA_PROGRAMS = ['micromamba', 'mamba', 'conda'];
 const SDK_DOWNLOAD = `const [sdk, downloadDir] = process.argv.slice(1);
 require(sdk).TestWorkflowEnvironment
   .createLocal({ server: { executable: { type: 'cached-download', downloadDir } } })
-  .then((environment) => environment.teardown());`;
+  .then((environment) => environment.teardown())
+  .catch((error) => { console.error(error.message); process.exit(1); });`;
 
 type Source = {
   name: string;
@@ -106,5 +107,7 @@ function sdkSource(env: NodeJS.ProcessEnv): Source {
 }
 
 async function run(program: string, args: string[], env: NodeJS.ProcessEnv): Promise<void> {
-  await promisify(execFile)(program, args, { env, timeout: INSTALL_MAX_MS });
+  await promisify(execFile)(program, args, { env, timeout: INSTALL_MAX_MS }).catch((error) => {
+    throw new Error(error.stderr || error.message);
+  });
 }

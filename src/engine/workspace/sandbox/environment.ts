@@ -108,5 +108,7 @@ export function userHome(operatorEnv: NodeJS.ProcessEnv): string {
 }
 
 function pick(env: NodeJS.ProcessEnv, names: string[]): Variables {
-  return Object.fromEntries(names.flatMap((name) => (env[name] ? [[name, env[name]]] : [])));
+  return Object.fromEntries(
+    names.flatMap((name) => (env[name] === undefined ? [] : [[name, env[name]]])),
+  );
 }

@@ -24,7 +24,7 @@ export function networkRules(granted: string[], discovered: string[]): NetworkCo
 export function refusalNote(violations: string[]): string {
   const hosts = [...new Set(violations.flatMap((line) => REFUSAL.exec(line)?.[1] ?? []))];
   if (hosts.length === 0) return '';
-  const shown = hosts.slice(0, REFUSALS_MAX_SHOWN).join(', ');
+  const shown = hosts.sort().slice(0, REFUSALS_MAX_SHOWN).join(', ');
   return `\n[The sandbox refused connections to ${shown}. Only package registries can be reached; the operator lists more in the setting \`registries\`.]\n`;
 }
 

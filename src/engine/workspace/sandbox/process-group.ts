@@ -30,7 +30,10 @@ export type Launch = {
  * Feeds the script to the shell that `starter` starts, in a process group that ends with that
  * shell, with the timeout, with the signal or with this process.
  */
-export async function runProcessGroup(starter: string, launch: Launch): Promise<CommandResult> {
+export async function runProcessGroup(
+  starter: string | Promise<string>,
+  launch: Launch,
+): Promise<CommandResult> {
   const output = new BoundedOutput(COMMAND_OUTPUT_MAX_BYTES);
   const stdout = new BoundedOutput(REPORT_MAX_BYTES);
   const toOutput = (chunk: Buffer) => output.add(chunk);
@@ -40,8 +43,10 @@ export async function runProcessGroup(starter: string, launch: Launch): Promise<
   };
   // One pipe for both streams keeps their lines in the order in which they were written.
   const listeners = launch.keepStdout ? [toBoth, toOutput] : [toOutput];
-  const pipes = await openOutputPipes(launch.temporary, listeners);
-  const ending = await supervise(starter, pipes.descriptors, launch).finally(pipes.drain);
+  const opening = openOutputPipes(launch.temporary, listeners);
+  const ending = await Promise.all([starter, opening])
+    .then(([line, { descriptors }]) => supervise(line, descriptors, launch))
+    .finally(async () => (await opening).drain());
 
   launch.signal?.throwIfAborted();
   const { hasStarted, ...status } = ending;
@@ -54,7 +59,7 @@ export async function runProcessGroup(starter: string, launch: Launch): Promise<
 
 async function supervise(starter: string, [out, error = out]: number[], launch: Launch) {
   launch.signal?.throwIfAborted();
-  const child = spawn('/bin/sh', ['-c', starter], {
+  const child = spawn('/bin/sh', ['-c', `exec ${starter}`], {
     cwd: '/',
     env: {},
     detached: true,

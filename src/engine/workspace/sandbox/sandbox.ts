@@ -44,7 +44,7 @@ export function createSandbox(settings: Settings, env: NodeJS.ProcessEnv): Sandb
     const { runtime, toolchains } = await ensureStarted();
     const readable = [...access.readable, runtime.directory];
     const commandId = randomUUID();
-    const starter = await runtime.call('wrap', {
+    const starter = runtime.call('wrap', {
       commandId,
       command: process.platform === 'linux' ? `${AWAIT_RELAY}; ${START_SHELL}` : START_SHELL,
       bash: findBash(env),
@@ -52,7 +52,7 @@ export function createSandbox(settings: Settings, env: NodeJS.ProcessEnv): Sandb
     });
     const finish = () => runtime.call('finish', commandId).catch(() => []);
     try {
-      const result = await runProcessGroup(`exec ${starter}`, launch);
+      const result = await runProcessGroup(starter, launch);
       return { ...result, output: result.output + refusalNote(await finish()) };
     } catch (error) {
       await finish();

@@ -52,18 +52,19 @@ export function findToolchains(settings: Settings, env: NodeJS.ProcessEnv): Tool
 
   // The home is hidden even where it lies in a system directory, so its toolchains stay listed.
   const extra = found.filter((path) => !isWithinAny(path, system) || isWithinAny(path, personal));
-  const roots = [
-    home,
-    ...CREDENTIAL_DIRECTORIES.map((path) => join(home, path)),
-    ...extra,
-    ...extra.map((path) => dirname(path)),
-    ...granted,
-  ];
-  const credentials = roots.flatMap((root) => CREDENTIAL_FILES.map((file) => join(root, file)));
   return {
     readable: [...system, ...outermost([...extra, ...granted])],
-    credentials: realPaths([...credentials, ...SYSTEM_SECRETS]),
+    credentials: credentialsIn([
+      ...['.', ...CREDENTIAL_DIRECTORIES].map((path) => join(home, path)),
+      ...extra.flatMap((path) => [path, dirname(path)]),
+      ...granted,
+    ]),
   };
+}
+
+function credentialsIn(directories: string[]): string[] {
+  const files = directories.flatMap((root) => CREDENTIAL_FILES.map((file) => join(root, file)));
+  return realPaths([...files, ...SYSTEM_SECRETS]);
 }
 
 function withLibraries(directory: string): string[] {
