@@ -3,13 +3,16 @@ import { defaultPayloadConverter } from '@temporalio/common';
 import { pino } from 'pino';
 import { afterAll } from 'vitest';
 import { buildApp } from '../../src/api/app.js';
+import { Config } from '../../src/domain/config.js';
+import { GATE_ACTIONS } from '../../src/domain/gates.js';
+import { Plan } from '../../src/domain/plan.js';
 import { SettingsFile } from '../../src/domain/settings.js';
 import { openStore } from '../../src/store/store.js';
 import { createRepository, temporaryDirectory } from '../support/files.js';
 import { connectTestTemporal, uniqueName } from '../support/temporal.js';
 
 export const TOKEN = 'operator-token-for-the-tests-of-the-api';
-export const SHA = 'a'.repeat(40);
+const SHA = 'a'.repeat(40);
 
 const closers = [];
 
@@ -50,7 +53,7 @@ export async function startApi(overrides = {}, shared = {}) {
     get: (path, headers) => send('GET', path, undefined, headers),
 
     async start(body = {}) {
-      const id = uniqueName('feature');
+      const id = body.id ?? uniqueName('feature');
       const reply = await post('', { id, repo, request: 'Add search', ...body });
       if (reply.statusCode !== 202) throw new Error(reply.body);
       return id;
@@ -81,4 +84,66 @@ function decode(input) {
 
 export function task(id, more = {}) {
   return { id, title: `Do ${id}`, objective: `Build ${id}.`, ...more };
+}
+
+export function gateOpened(kind, number = 1) {
+  const gate = { id: `${kind}-${number}`, kind, summary: 'Decide.', actions: GATE_ACTIONS[kind] };
+  return { type: 'gate-opened', gate: { ...gate, details: [] }, number };
+}
+
+/** A feature as it stands after its first wave: T1 is merged, and T2 then T3 remain. */
+export async function startAfterFirstWave(api, body) {
+  const id = await api.start(body);
+  const blobs = api.store.blobs(id);
+  const tasks = [
+    task('T1', { criteria: [{ id: 'AC1', text: 'Finds titles' }] }),
+    task('T2', { criteria: [{ id: 'AC2', text: 'Ranks them' }], dependsOn: ['T1'] }),
+    task('T3', { dependsOn: ['T2'] }),
+  ];
+  const spec = await blobs.put('# Search\n\n- AC1: Finds titles\n- AC2: Ranks them\n');
+  const plan = await blobs.putJson(Plan.parse({ tasks }));
+  const config = await blobs.putJson(Config.parse({}));
+
+  const published = async (wave) => ({
+    type: 'handoff-published',
+    wave,
+    handoff: await blobs.putJson({
+      ...{
+        version: 1,
+        feature: id,
+        wave,
+        base: SHA,
+        head: SHA,
+        previous: null,
+        spec,
+        plan,
+        config,
+      },
+      ...{ receipts: [], tasks: [], skipped: [], adopted: [], contracts: [], guidance: [] },
+      ...{ decisions: [], pendingFixes: [], processGaps: [], counters: { wave, gate: 0 } },
+      next: { tasks: [], manifest: { sections: [], files: [] } },
+    }),
+    head: SHA,
+    waveDiff: await blobs.put(`+wave ${wave}\n`),
+    diff: await blobs.put(`+<b>all</b> up to wave ${wave}\n`),
+    branchNotice: null,
+  });
+
+  const pending = tasks.map(({ id, title }) => ({ id, title, status: 'pending', commit: null }));
+  await api.record(
+    id,
+    { type: 'configured', config, budgetUsd: 20 },
+    { type: 'specified', spec },
+    { type: 'planned', plan, tasks: pending },
+    await published(0),
+    { type: 'wave-started', wave: 1, tasks: ['T1'] },
+    { type: 'task', task: 'T1', status: 'merged', commit: SHA },
+    await published(1),
+  );
+  return id;
+}
+
+export async function finish(api, id, status = 'completed') {
+  await api.record(id, { type: 'closed', status });
+  await api.workflow(id).terminate();
 }
