@@ -4,6 +4,7 @@ import {
   WorkflowExecutionAlreadyStartedError,
   WorkflowNotFoundError,
 } from '@temporalio/client';
+import { defineSearchAttributeKey } from '@temporalio/common';
 import { messageOf, OutageError } from '../domain/errors.js';
 import type { ClosedStatus } from '../domain/events.js';
 import { featureBranch } from '../domain/names.js';
@@ -14,6 +15,7 @@ import {
   type FeatureRequest,
   type FeatureResult,
   type InboxItem,
+  SEARCH_ATTRIBUTES,
 } from '../domain/workflow-messages.js';
 import { Refusal } from './problems.js';
 
@@ -22,8 +24,9 @@ const OUTAGE_RETRY_MS = 2000;
 /** Temporal takes 400 bytes, and a character may need three. */
 const STATIC_SUMMARY_MAX_CHARS = 100;
 const WORKFLOW_TASK_QUEUE = 1;
+const FEATURE_ATTRIBUTE = defineSearchAttributeKey(SEARCH_ATTRIBUTES.feature, 'KEYWORD');
 
-export type Temporal = { client: Client; uiUrl: string | null };
+export type Temporal = { client: Client; uiUrl: string | null; hasSearchAttributes?: boolean };
 
 /** A feature's `startedAt` tells its runs from those of an earlier feature with the same id. */
 type Memo = { startedAt?: string; reopening?: string };
@@ -39,7 +42,8 @@ export type Execution =
 export type Workflows = ReturnType<typeof createWorkflows>;
 
 /** Every call the API makes to Temporal. Each has a deadline, and none needs a worker. */
-export function createWorkflows({ client, uiUrl }: Temporal, taskQueue: string) {
+export function createWorkflows(temporal: Temporal, taskQueue: string) {
+  const { client, uiUrl } = temporal;
   const { namespace } = client.options;
 
   async function call<T>(request: () => Promise<T>): Promise<T> {
@@ -67,7 +71,7 @@ export function createWorkflows({ client, uiUrl }: Temporal, taskQueue: string) 
 
     /** False when a workflow with this id is running already. */
     start: (input: FeatureInput, reopening?: string) =>
-      call(() => start(client, taskQueue, input, reopening)),
+      call(() => start(temporal, taskQueue, input, reopening)),
 
     signal: (id: string, { signal, payload }: InboxItem) =>
       deliver(id, () => client.workflow.getHandle(id).signal(signal, payload)),
@@ -92,7 +96,7 @@ export function createWorkflows({ client, uiUrl }: Temporal, taskQueue: string) 
 }
 
 async function start(
-  client: Client,
+  { client, hasSearchAttributes }: Temporal,
   taskQueue: string,
   input: FeatureInput,
   reopening: string | undefined,
@@ -104,6 +108,7 @@ async function start(
       workflowId: id,
       taskQueue,
       args: [input],
+      typedSearchAttributes: hasSearchAttributes ? [{ key: FEATURE_ATTRIBUTE, value: id }] : [],
       memo: (reopening ? { startedAt, reopening } : { startedAt }) satisfies Memo,
       staticSummary: asMarkdown(clip(title, STATIC_SUMMARY_MAX_CHARS)),
       staticDetails: Object.entries(details)

@@ -49,3 +49,12 @@ export function createRepository(files, directory = temporaryDirectory()) {
   commitFiles(directory, files, 'Start the project');
   return directory;
 }
+
+/** Commits to a branch as a person would, and leaves it checked out nowhere. */
+export function commitOn(repo, branch, files) {
+  const worktree = join(temporaryDirectory(), 'worktree');
+  git(repo, 'worktree', 'add', '--quiet', worktree, branch);
+  const commit = commitFiles(worktree, files, 'A change by hand');
+  git(repo, 'worktree', 'remove', worktree);
+  return commit;
+}

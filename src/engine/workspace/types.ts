@@ -12,6 +12,8 @@ export type FileContents = Record<string, string | Uint8Array | null>;
 export type Repository = {
   /** Brings a commit and its history here, from the cache, the store's bundles or the origin. */
   ensure(commit: Sha): Promise<void>;
+  /** Like `ensure`, but says whether the commit could be had. */
+  has(commit: Sha): Promise<boolean>;
   treeOf(commit: Sha): Promise<Sha>;
   parentsOf(commit: Sha): Promise<Sha[]>;
   /** A commit is its own ancestor. */

@@ -159,5 +159,5 @@ export function openObjects({ featureId, cache, origin, bundles }: Sources) {
     return sha;
   }
 
-  return { ensure, restore, needing, fetch, pin, pinBase, makeDurable, pack, commit };
+  return { bring, ensure, restore, needing, fetch, pin, pinBase, makeDurable, pack, commit };
 }

@@ -80,6 +80,7 @@ export function openRepository(cache: Cache, objects: Objects, trees: Trees): Re
     log,
     changedFiles,
     merge,
+    has: objects.bring,
     treeOf: async (commit) => (await headerOf(commit)).tree,
     parentsOf: async (commit) => [...(await headerOf(commit)).parents],
     commitsBetween: async (from, to) => (await log(from, to)).map((entry) => entry.commit),

@@ -1,0 +1,212 @@
+import { beforeAll, expect, test } from 'vitest';
+import { eventually } from '../support/feature.js';
+import { git } from '../support/files.js';
+import { chain, filesOf, heldBack, repairWork, submit, task, write } from '../support/project.js';
+import { startService } from '../support/service.js';
+
+let service;
+beforeAll(async () => {
+  service = await startService();
+});
+
+const lastPrompt = (feature, prefix) => JSON.stringify(feature.requests(prefix).at(-1).body);
+
+test('steering reaches a running agent at its next step, and survives a reset', async () => {
+  const writing = heldBack(write(filesOf('T1')));
+  const feature = await service.start({
+    tasks: chain('T1', 'T2'),
+    scenes: { 'T1/implement': [writing.turn, submit('T1')] },
+  });
+  await writing.reached;
+  await feature.post('steer', { text: 'Prefer small functions.' });
+  await feature.event('steered');
+  writing.release();
+  await feature.closed();
+
+  expect(feature.prompt('T1/implement')).not.toContain('Prefer small functions.');
+  expect(lastPrompt(feature, 'T1/implement')).toContain('Prefer small functions.');
+  expect(feature.prompt('T2/implement')).toContain('Prefer small functions.');
+  expect((await feature.handoff(2)).guidance).toMatchObject([{ text: 'Prefer small functions.' }]);
+});
+
+test('a pause stops an agent at its next step, and resuming goes on with the same attempt', async () => {
+  const writing = heldBack(write(filesOf('T1')));
+  const feature = await service.start({
+    tasks: [task('T1')],
+    scenes: { 'T1/implement': [writing.turn, submit('T1')] },
+  });
+  await writing.reached;
+  await feature.post('pause');
+  await feature.event('paused');
+  writing.release();
+  await eventually(async () =>
+    JSON.stringify((await feature.histories()).at(-1)).includes('waveRequest'),
+  );
+  expect((await feature.read()).status).toBe('paused');
+  expect(feature.requests()).toHaveLength(1);
+
+  await feature.post('resume');
+  expect((await feature.closed()).tasks[0].attempts).toHaveLength(1);
+  expect(feature.requests('T1/implement')).toHaveLength(2);
+});
+
+test('D8: early, duplicate and stale approvals open no other gate, and no note is lost', async () => {
+  const feature = await service.start({ approve: 'every-wave', tasks: chain('T1', 'T2', 'T3') });
+  const approve = (gate) => feature.workflow.signal('decide', { gate, action: 'approve' });
+  await feature.gate('plan');
+  await approve('wave-2');
+  await feature.decide('plan', 'approve');
+  expect((await feature.gate('wave')).id).toBe('wave-2');
+
+  feature.markAnswered('wave-2');
+  const notes = Array.from({ length: 30 }, (_, index) => `Note ${index}`);
+  for (const text of notes) {
+    await approve('wave-2');
+    await feature.workflow.signal('steer', { text });
+  }
+  await approve('plan-1');
+  expect((await feature.gate('wave')).id).toBe('wave-3');
+  await feature.event('ignored', ({ gate }) => gate === 'plan-1');
+
+  expect(feature.requests('T3')).toEqual([]);
+  expect((await feature.events('steered')).map(({ text }) => text)).toEqual(notes);
+  expect((await feature.events('gate-decided')).map(({ gate }) => gate)).toEqual([
+    'plan-1',
+    'wave-2',
+  ]);
+  expect(await feature.events('ignored')).toHaveLength(1 + 29 + 1);
+});
+
+test('malformed signals are ignored and recorded, and the feature goes on', async () => {
+  const feature = await service.start({ approve: 'plan', tasks: [task('T1')] });
+  const { id: gate } = await feature.gate('plan');
+  const signals = [
+    ['decide'],
+    ['decide', 'approve'],
+    ['decide', { gate, action: 'skip' }],
+    ['decide', { gate, action: 'revise' }],
+    ['decide', { gate, action: 'approve', planHash: 'f'.repeat(64) }],
+    ['decide', { gate, action: 'approve', plan: '{' }],
+    ['steer', { text: 7 }],
+    ['rewind', { toWave: 3 }],
+    ['revise', null],
+    ['waveRequest', []],
+    ['unheardOf', {}],
+  ];
+  for (const [name, ...payload] of signals) await feature.workflow.signal(name, ...payload);
+  await feature.decide('plan', 'approve');
+
+  expect((await feature.closed()).status).toBe('completed');
+  expect((await feature.events('ignored')).map(({ signal }) => signal)).toEqual(
+    signals.map(([name]) => name),
+  );
+});
+
+test('cancelling ends the model call, keeps what was verified and deletes nothing', async () => {
+  const thinking = heldBack(submit('T2'));
+  const feature = await service.start({
+    tasks: chain('T1', 'T2'),
+    scenes: { 'T2/implement': [thinking.turn] },
+  });
+  await thinking.reached;
+  await feature.post('cancel');
+  const result = await feature.closed();
+  thinking.release();
+
+  expect(result).toMatchObject({ status: 'cancelled', agents: [] });
+  expect(result.waves.map(({ status }) => status)).toEqual(['completed', 'stopped']);
+  expect((await feature.workflow.describe()).status.name).toBe('CANCELLED');
+  expect(feature.committedTasks()).toEqual(['T1']);
+});
+
+test('D14: a rewind mid-wave starts tasks afresh, keeps the spend, and repeats no wave number', async () => {
+  const thinking = heldBack(submit('T3'));
+  const feature = await service.start({
+    tasks: chain('T1', 'T2', 'T3'),
+    scenes: {
+      'T2/implement/1': [write({ ...filesOf('T2'), 'first-try.txt': '' }), submit('T2')],
+      'T3/implement/1': [thinking.turn],
+    },
+  });
+  await thinking.reached;
+  const before = await feature.read();
+  await feature.post('rewind', { toWave: 1 });
+  const result = await feature.closed();
+  thinking.release();
+
+  expect(result.waves.map(({ number, status }) => `${number} ${status}`)).toEqual([
+    '1 completed',
+    '2 rewound',
+    '3 rewound',
+    '4 completed',
+    '5 completed',
+  ]);
+  expect(feature.committedTasks()).toEqual(['T1', 'T2', 'T3']);
+  expect(feature.files()).not.toContain('first-try.txt');
+  expect(feature.requests('T2/implement/2')).toHaveLength(2);
+  expect(result.spend.usd).toBeGreaterThan(before.spend.usd);
+  expect(git(feature.repo, 'for-each-ref', '--contains', before.head)).toContain('rewound');
+});
+
+test('a finished feature can be revised, rewound to its plan gate, and discarded', async () => {
+  const feature = await service.start({
+    approve: 'plan',
+    tasks: [task('T1')],
+    scenes: { 'R1/implement': repairWork({ 'README.md': 'About T1.\n' }) },
+  });
+  await feature.decide('plan', 'approve');
+  await feature.closed();
+
+  await feature.post('revise', { text: 'Document it.' });
+  expect((await feature.closed()).status).toBe('completed');
+  expect(feature.committedTasks()).toEqual(['T1', 'R1']);
+
+  await feature.post('rewind', { toWave: 0 });
+  expect((await feature.decide('plan', 'approve', { plan: { tasks: [task('T5')] } })).id).toBe(
+    'plan-2',
+  );
+  expect((await feature.closed()).waves.at(-1)).toMatchObject({ number: 3, tasks: ['T5'] });
+  expect(feature.committedTasks()).toEqual(['T5']);
+
+  await feature.post('discard');
+  expect(git(feature.repo, 'for-each-ref', '--format=%(refname)')).toBe('refs/heads/main');
+});
+
+test('D7: agents near the budget share one gate, never overshoot, and go on after a raise', async () => {
+  const ids = ['T1', 'T2', 'T3', 'T4'];
+  const budgetUsd = 0.001;
+  const feature = await service.start({
+    budgetUsd,
+    tasks: ids.map((id) => task(id)),
+    config: { waves: { parallel: 4 } },
+  });
+  const gate = await feature.gate('budget');
+  await feature.workflow.signal('decide', {
+    gate: gate.id,
+    action: 'raise',
+    budgetUsd: budgetUsd / 2,
+  });
+  expect((await feature.event('ignored')).reason).toContain('must be above');
+  const { spend } = await feature.read();
+  expect(spend.usd + spend.unknownUsd).toBeLessThanOrEqual(budgetUsd);
+
+  await feature.decide('budget', 'raise', { budgetUsd: 20 });
+  const result = await feature.closed();
+  expect(result.tasks.map(({ attempts }) => attempts.length)).toEqual([1, 1, 1, 1]);
+  expect(await feature.events('gate-opened')).toHaveLength(1);
+  expect(result.spend.budgetUsd).toBe(20);
+});
+
+test('a workflow that is terminated in Temporal is not shown as running', async () => {
+  const feature = await service.start({
+    tasks: [task('T1')],
+    approve: 'plan',
+  });
+  await feature.gate('plan');
+  await feature.workflow.terminate('By an operator');
+  const result = await eventually(async () => {
+    const current = await feature.read();
+    return current.status === 'failed' && current;
+  });
+  expect(result).toMatchObject({ gates: [], error: expect.stringContaining('terminated') });
+});

@@ -1,0 +1,166 @@
+import { beforeAll, expect, test } from 'vitest';
+import { call } from '../../src/simulator/script.js';
+import { commitFiles, git } from '../support/files.js';
+import {
+  approval,
+  chain,
+  filesOf,
+  heldBack,
+  PROJECT,
+  rejection,
+  repairWork,
+  submit,
+  task,
+  testFile,
+  write,
+} from '../support/project.js';
+import { startService } from '../support/service.js';
+
+let service;
+beforeAll(async () => {
+  service = await startService();
+});
+
+const RENAME = {
+  'src/greet.js': PROJECT['src/greet.js'].replace('exports.greet', 'exports.welcome'),
+  'test/greet.test.js': PROJECT['test/greet.test.js'].replace('lib.greet', 'lib.welcome'),
+};
+const callerOf = (name) => ({
+  'src/T2.js': `require('./greet.js').${name}('T2');\nexports.value = 'T2';\n`,
+});
+
+/** T1 renames a function and T2 calls the old name. Each passes alone. */
+const CLASH = {
+  tasks: [task('T1'), task('T2')],
+  scenes: {
+    'T1/implement': [write({ ...filesOf('T1'), ...RENAME }), submit('T1')],
+    'T2/implement': [write({ ...filesOf('T2'), ...callerOf('greet') }), submit('T2')],
+  },
+};
+const FUTILE_REPAIRS = { '*/implement': ({ step }) => repairWork({ 'NOTES.md': 'Hm.\n' })[step] };
+
+test('V11: two tasks that pass alone fail together, and a repair task mends the tree', async () => {
+  const feature = await service.start({
+    ...CLASH,
+    scenes: { ...CLASH.scenes, 'R1/implement': repairWork(callerOf('welcome')) },
+  });
+  const result = await feature.closed();
+
+  expect(result.waves).toMatchObject([{ status: 'completed', tasks: ['T1', 'T2', 'R1'] }]);
+  expect(feature.committedTasks().at(-1)).toBe('R1');
+  expect(feature.prompt('R1/implement')).toContain('T2');
+  expect(feature.file('src/T2.js')).toContain('welcome');
+  expect(feature.requests('wave-1/review')).toHaveLength(1);
+});
+
+test('three futile repairs ask a person, whose own fix is checked and closes the wave', async () => {
+  const feature = await service.start({ ...CLASH, scenes: { ...CLASH.scenes, ...FUTILE_REPAIRS } });
+  const gate = await feature.gate('blocked');
+  expect((await feature.read()).waves[0].tasks).toEqual(['T1', 'T2', 'R1', 'R2', 'R3']);
+  expect(feature.committedTasks()).toEqual([]);
+
+  const [merged] = gate.details[0].match(/[0-9a-f]{40}/);
+  git(feature.repo, 'checkout', '--quiet', '-b', 'fix', merged);
+  commitFiles(feature.repo, callerOf('welcome'));
+  await feature.decide('blocked', 'accept', { commit: 'fix' });
+
+  expect((await feature.closed()).status).toBe('completed');
+  expect(feature.file('src/T2.js')).toContain('welcome');
+  expect((await feature.handoff(1)).tasks.at(-1)).toMatchObject({ id: 'R4', review: null });
+});
+
+test('skipping a wave that cannot be mended takes back all of its tasks', async () => {
+  const feature = await service.start({
+    tasks: [task('T1'), task('T2')],
+    scenes: { 'wave-1/review': rejection('Together they destroy data.', 'high') },
+  });
+  await feature.decide('blocked', 'skip');
+  const result = await feature.closed();
+
+  expect(result.tasks.map(({ status }) => status)).toEqual(['skipped', 'skipped']);
+  expect(result.head).toBe(result.base);
+});
+
+test("the wave's review can ask for a repair, and its low findings are kept", async () => {
+  const feature = await service.start({
+    tasks: [task('T1'), task('T2')],
+    scenes: {
+      'wave-1/review/1': rejection('Nothing says how the two relate.'),
+      'R1/implement': repairWork({ 'README.md': 'T1 and T2 are siblings.\n' }),
+      'wave-1/review/2': approval([{ severity: 'low', text: 'The README is terse.' }]),
+    },
+  });
+  await feature.closed();
+
+  expect(feature.prompt('R1/implement')).toContain('Nothing says how the two relate.');
+  expect(feature.prompt('wave-1/review/2')).toContain('Nothing says how the two relate.');
+  expect((await feature.handoff(1)).pendingFixes).toMatchObject([
+    { task: 'wave-1', text: expect.stringContaining('terse') },
+  ]);
+});
+
+test('V12: of two tasks that edit one line, the later resolves it and is judged again', async () => {
+  const list = (names) => ({ 'src/list.js': `exports.names = ${JSON.stringify(names)};\n` });
+  const later = heldBack(submit('T2'));
+  const feature = await service.start({
+    files: { ...PROJECT, ...list([]) },
+    tasks: [task('T1'), task('T2')],
+    scenes: {
+      'T1/implement': [write({ ...filesOf('T1'), ...list(['T1']) }), submit('T1')],
+      'T2/implement/1': [write({ ...filesOf('T2'), ...list(['T2']) }), later.turn],
+      'T2/implement/2': [call('read_file', { path: 'src/list.js' }), submit('T2')],
+      'T2/implement/3': [write(list(['T1', 'T2'])), submit('T2')],
+    },
+  });
+  await feature.event('task', ({ task, status }) => task === 'T1' && status === 'merged');
+  later.release();
+  const { tasks } = await feature.closed();
+
+  expect(tasks[1].attempts.map(({ outcome }) => outcome)).toEqual([
+    'conflict',
+    'checks-failed',
+    'merged',
+  ]);
+  expect(JSON.stringify(feature.requests('T2/implement/2')[1].body)).toContain('<<<<<<<');
+  expect(feature.requests('T2/review')).toHaveLength(2);
+  expect(feature.file('src/list.js')).toBe('exports.names = ["T1","T2"];');
+  expect(feature.committedTasks()).toEqual(['T1', 'T2']);
+});
+
+test('tasks that declare the same file run one after the other, on the merged result', async () => {
+  const feature = await service.start({
+    tasks: ['T1', 'T2'].map((id) => task(id, { files: ['src/shared.js'] })),
+    scenes: {
+      'T1/implement': [write({ ...filesOf('T1'), 'src/shared.js': '// one\n' }), submit('T1')],
+      'T2/implement': [
+        call('edit_file', { path: 'src/shared.js', old: '// one', new: '// one, two' }),
+        write(filesOf('T2')),
+        submit('T2'),
+      ],
+    },
+  });
+  const result = await feature.closed();
+  expect(result.waves).toHaveLength(1);
+  expect(feature.file('src/shared.js')).toBe('// one, two');
+});
+
+test("a contract follows its test through a later task's declared rename", async () => {
+  const renamed = testFile("const lib = require('../src/T1.js');", {
+    'T1 is T1': "lib.value === 'T1'",
+  });
+  const changedTests = [{ old: 'T1 works', new: 'T1 is T1', reason: 'A clearer name' }];
+  const feature = await service.start({
+    tasks: chain('T1', 'T2'),
+    scenes: {
+      'T2/implement': [
+        write({ ...filesOf('T2'), 'test/T1.test.js': renamed }),
+        submit('T2', { changedTests }),
+      ],
+    },
+  });
+  await feature.closed();
+
+  const [contract] = (await feature.handoff(2)).contracts;
+  expect(contract).toMatchObject({ task: 'T1', tests: [expect.stringContaining('T1 is T1')] });
+  expect((await feature.read('/report')).markdown).toContain('A clearer name');
+});
