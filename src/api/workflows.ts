@@ -31,7 +31,7 @@ export type Temporal = { client: Client; uiUrl: string | null; hasSearchAttribut
 /** A feature's `startedAt` tells its runs from those of an earlier feature with the same id. */
 type Memo = { startedAt?: string; reopening?: string };
 
-export type Ending = { status: ClosedStatus; error?: string };
+type Ending = { status: ClosedStatus; error?: string };
 
 /** What Temporal knows under a feature's id. `foreign` is somebody else's running workflow. */
 export type Execution =

@@ -13,7 +13,7 @@ export type FeatureRecord = {
   updatedAt: string;
 };
 
-export type FeatureFilter = {
+type FeatureFilter = {
   status?: FeatureStatus;
   repos?: string[];
   limit?: number;

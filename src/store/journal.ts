@@ -13,7 +13,7 @@ import { type Settlement, settle } from './reservations.js';
 
 export { FencedError } from './fenced-error.js';
 
-export type NewEntry = { kind: string; data: unknown; attachment?: Uint8Array };
+type NewEntry = { kind: string; data: unknown; attachment?: Uint8Array };
 
 /** `seq` counts from 1. */
 export type JournalEntry = NewEntry & { seq: number; at: string };

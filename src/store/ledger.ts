@@ -4,7 +4,7 @@ import { type Database, now, type Queries } from './database.js';
 import { type Lease, renewLease } from './invocations.js';
 import { openReservation, type Settlement, settle, toNanos, toUsd } from './reservations.js';
 
-export type Reserved =
+type Reserved =
   | { kind: 'reserved'; id: string }
   /** It would fit if the requests now in flight cost less than their worst case. */
   | { kind: 'wait' }

@@ -34,7 +34,7 @@ export function createReceipts({ queries, write }: Database) {
 }
 
 /** A commit with the git objects that its parents lack. */
-export type Bundle = { sha: Sha; parents: Sha[]; pack: Uint8Array };
+type Bundle = { sha: Sha; parents: Sha[]; pack: Uint8Array };
 
 export function createBundles({ queries, write }: Database) {
   return {
