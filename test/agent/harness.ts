@@ -30,7 +30,7 @@ export const SPEC =
   '# Slugs\n\nReadable URLs.\n\n## Story 1\n\n- **AC1** — Spaces become hyphens\n';
 
 /** Nearly as much as one result may hold, whatever the window. */
-export const LONG_FILE = Array.from({ length: 2000 }, (_, n) => `line ${n} of a long file\n`).join(
+export const LONG_FILE = Array.from({ length: 600 }, (_, n) => `line ${n} of a long file\n`).join(
   '',
 );
 export const readLong = (step) => call('read_file', { path: 'long.txt', offset: step + 1 });

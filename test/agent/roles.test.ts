@@ -45,6 +45,16 @@ describe('discovery', () => {
     );
   });
 
+  test('a conversation keeps the prompt and the tools that it began with', async () => {
+    const turns = [call('note', { text: 'Begun.' }), { fault: 'wrong-key' }, submitSpec('AC1')];
+    const feature = await startFeature({ 'feature/discover': turns });
+    await failureOf(discover(feature, { canAsk: true }));
+    await discover(feature, { canAsk: false });
+    const [first, , last] = feature.requests('discover');
+    expect(toolsOf(last)).toContain('ask');
+    expect([last.body.system, last.body.tools]).toEqual([first.body.system, first.body.tools]);
+  });
+
   test('with nobody to ask there is no ask tool, and criteria need ids of their own', async () => {
     const feature = await startFeature({
       'feature/discover': [submitSpec('AC1', 'AC1'), submitSpec('AC1')],

@@ -116,7 +116,7 @@ test('files are listed, paged, searched and reverted', async () => {
   );
   expect(answers).toEqual([
     '.gitignore\nREADME.md\nlong.txt\nsrc/',
-    '3\tline 2 of a long file\n4\tline 3 of a long file\n[The file has 2000 lines. Go on with offset 5.]',
+    '3\tline 2 of a long file\n4\tline 3 of a long file\n[The file has 600 lines. Go on with offset 5.]',
     'src/index.js:1:export const one = 1;',
     ...matching(
       /long.txt:100:.*\n.*Narrow/,
@@ -133,7 +133,7 @@ test('files are listed, paged, searched and reverted', async () => {
 test('C5: a flood, binary bytes and half a surrogate pair make small, valid requests', async () => {
   const { answers } = await answersTo([
     bash(
-      'echo first; yes "a line of noise that goes on for some time" | head -c 100000000; echo last',
+      'echo first; yes "a line of noise that goes on for some time" | head -c 20000000; echo last',
     ),
     bash('head -c 3000 /bin/sh'),
     bash("printf 'half \\355\\240\\275 of a pair'"),

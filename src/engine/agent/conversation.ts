@@ -24,7 +24,6 @@ function newStretch(history = '') {
 export class Conversation {
   messages: MessageList;
   stretch = newStretch();
-  readonly openingTree: Sha;
   tree: Sha;
   readonly outputs: Map<string, ToolResult>;
   readonly notes: string[];
@@ -62,7 +61,6 @@ export class Conversation {
     for (const block of opening.blocks) this.messages.addText(block);
     this.stretch.exchanges = chainedFrom?.stretch.exchanges ?? [];
     this.outputs = chainedFrom?.outputs ?? new Map();
-    this.openingTree = opening.tree;
     this.tree = opening.tree;
     this.notes = [...opening.notes];
     this.guidance = [...opening.guidance];

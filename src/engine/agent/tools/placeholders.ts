@@ -38,11 +38,12 @@ export async function restoreSecrets(run: Run, text: string, target: Target): Pr
 
 async function relearn(run: Run, isDone: () => boolean): Promise<void> {
   const { git } = run.workspace;
-  const { tree, openingTree } = run.conversation;
+  const { tree } = run.conversation;
+  const { head } = run.assignment;
   const isOffLimits = offLimits(run.config);
-  const changed = await git.changedFiles(openingTree, tree);
+  const changed = await git.changedFiles(head, tree);
   const sources = [
-    { tree: openingTree, paths: changed.map(({ path }) => path) },
+    { tree: head, paths: changed.map(({ path }) => path) },
     { tree, paths: await git.listFiles(tree) },
   ];
   for (const source of sources) {

@@ -11,6 +11,7 @@ import { defineTool } from './define.js';
 import { noSuchFile, readBytes, statOf } from './files.js';
 import { locate, offLimits, Path } from './paths.js';
 
+const PATTERN_MAX_CHARS = 2000;
 const MATCHES_MAX = 100;
 const MATCH_MAX_CHARS = 300;
 const SEARCH_TIMEOUT_MS = 60_000;
@@ -29,14 +30,12 @@ const WALK = [
 ];
 
 const Input = z.strictObject({
-  pattern: z
-    .string()
-    .min(1)
-    .regex(/^[^\0]*$/),
+  pattern: z.string().min(1).max(PATTERN_MAX_CHARS),
   path: Path.optional(),
 });
 
 export const searchTool = defineTool('search', Input, async ({ pattern, path = '.' }, run) => {
+  if (pattern.includes('\0')) throw new InputError('A pattern cannot hold a NUL character.');
   const matches: string[] = [];
   const files = await filesWithMatches(run, pattern, path);
   for (const [index, file] of files.entries()) {
