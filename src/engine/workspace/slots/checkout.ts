@@ -8,7 +8,8 @@ import type { Cache } from '../git/cache.js';
 import { GitError, withOptions } from '../git/process.js';
 import type { Trees } from '../git/trees.js';
 import type { Lease } from './lease.js';
-import type { Mount, Mounts } from './mounts.js';
+import type { Mount } from './mount.js';
+import type { Mounts } from './mounts.js';
 import { ancestorsOf, isStorable } from './paths.js';
 import { openWorkingFiles } from './working-files.js';
 

@@ -4,7 +4,7 @@ import type { Sha } from '../../../domain/names.js';
 import { readTextIfPresent, writeAtomically } from '../files.js';
 import { line, records } from '../git/process.js';
 import { openRemote } from '../git/remote.js';
-import type { Mount, MountSources } from './mounts.js';
+import type { Mount, MountSources } from './mount.js';
 
 const POINTER = /^version https:\/\/git-lfs\S+\noid sha256:([0-9a-f]{64})\nsize \d+\n$/;
 const POINTER_BYTES = { min: 120, max: 150 };

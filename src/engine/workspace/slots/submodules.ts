@@ -4,7 +4,7 @@ import { checkoutPathOf, hostOf, isUrl, localPathOf } from '../git/locations.js'
 import { records, unlessFailed } from '../git/process.js';
 import { openRemote } from '../git/remote.js';
 import { MODE } from '../git/trees.js';
-import type { Mount, MountSources } from './mounts.js';
+import type { Mount, MountSources } from './mount.js';
 
 /** Each submodule with its files, those of its own submodules included. */
 export async function submoduleMounts(sources: MountSources, treeish: Sha): Promise<Mount[]> {

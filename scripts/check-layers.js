@@ -1,0 +1,13 @@
+// Under a TypeScript version that it cannot drive, dependency-cruiser passes having read nothing.
+import { cruise, format } from 'dependency-cruiser';
+import rules from '../.dependency-cruiser.js';
+
+const { enhancedResolveOptions, ...options } = rules.options;
+const settings = { ...options, validate: true, ruleSet: { forbidden: rules.forbidden } };
+const { output: result } = await cruise(['src'], settings, enhancedResolveOptions);
+const { output: report, exitCode } = await format(result, { outputType: 'err' });
+console.log(report);
+
+const sawSource = result.modules.some(({ source }) => /^src\/.*\.ts$/.test(source));
+if (!sawSource) console.error('dependency-cruiser saw no TypeScript modules.');
+process.exitCode = sawSource && exitCode === 0 ? 0 : 1;
