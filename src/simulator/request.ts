@@ -14,7 +14,7 @@ const Words = z
   .string()
   .min(1, 'text content blocks must be non-empty')
   .regex(/\S/, 'text content blocks must contain non-whitespace text');
-const ToolName = z.string().regex(/^[a-zA-Z0-9_-]{1,128}$/);
+export const ToolName = z.string().regex(/^[a-zA-Z0-9_-]{1,128}$/);
 const CallId = z.string().regex(/^[a-zA-Z0-9_-]+$/);
 const JsonObject = z.record(z.string(), z.unknown());
 
