@@ -1,12 +1,12 @@
 import { InputError } from '../../domain/errors.js';
 import { featureBranch, type Sha } from '../../domain/names.js';
-import { printable } from '../../domain/text.js';
+import { printable, shellWord } from '../../domain/text.js';
 import { findRef, resolveBase } from './git/base.js';
 import type { Cache } from './git/cache.js';
 import { branchRef } from './git/locations.js';
 import type { Objects } from './git/objects.js';
 import type { Remote } from './git/remote.js';
-import { checkoutHolding, shellWord } from './git/worktrees.js';
+import { checkoutHolding } from './git/worktrees.js';
 import type { Branches, Published, PublishOptions, Repository } from './types.js';
 
 const SWAP_MAX_TRIES = 5;

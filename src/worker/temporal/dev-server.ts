@@ -18,6 +18,7 @@ const TUNING = [
   'history.workflowIdReuseMinimalInterval="0s"',
   'history.timerProcessorMaxTimeShift="10ms"',
   'history.transferProcessorMaxPollRPS=1000',
+  'system.enableActivityEagerExecution=true',
 ];
 
 // Descriptor 3 ends with the last lease, and the whole group with it. A server that dies after it

@@ -1,4 +1,5 @@
 import type { Gate } from '../../domain/gates.js';
+import { shellWord } from '../../domain/text.js';
 import { asCodeBlock } from '../shared/visibility.js';
 
 /** What a decision needs besides its gate and action. */
@@ -25,7 +26,7 @@ function describeGate(featureId: string, gate: Gate): string[] {
   const inputs = gate.actions.map((action) =>
     JSON.stringify({ gate: gate.id, action, ...EXAMPLE_FIELDS[action] }),
   );
-  const target = `--workflow-id ${shellQuote(featureId)}`;
+  const target = `--workflow-id ${shellWord(featureId)}`;
   return [
     `### Gate ${gate.id}`,
     asCodeBlock([gate.summary, ...questions, ...gate.details].join('\n')),
@@ -34,8 +35,4 @@ function describeGate(featureId: string, gate: Gate): string[] {
     'For example:',
     asCodeBlock(`temporal workflow signal ${target} --name decide --input '${inputs[0]}'`),
   ];
-}
-
-function shellQuote(text: string): string {
-  return `'${text.replaceAll("'", `'\\''`)}'`;
 }

@@ -1,7 +1,8 @@
-import { spawn } from 'node:child_process';
-import { buffer, text } from 'node:stream/consumers';
 import { environmentError } from '../../../domain/errors.js';
 import { clip, printable } from '../../../domain/text.js';
+import { launch } from './launcher.js';
+
+const PROGRAM_NOT_FOUND = 127;
 
 export type GitOptions = {
   cwd?: string;
@@ -18,7 +19,7 @@ export class GitError extends Error {
 
   constructor(
     command: string | undefined,
-    readonly exitCode: number | null,
+    readonly exitCode: number,
     readonly stdout: Buffer,
     readonly stderr: string,
   ) {
@@ -92,33 +93,14 @@ export function withOptions(git: Git, defaults: GitOptions): Git {
   };
 }
 
-async function runGit(args: string[], options: GitOptions = {}): Promise<Buffer> {
-  const { cwd = '/', env, input, signal } = options;
-  signal?.throwIfAborted();
-  // A session of its own has no terminal, so ssh cannot ask for a passphrase.
-  const child = spawn('git', ['-C', cwd, ...FORCED_CONFIGURATION, ...args], {
-    env,
-    signal,
-    detached: true,
-  });
-  const exited = new Promise<number | null>((resolve, reject) => {
-    child.once('close', resolve);
-    child.once('error', (error) => reject(signal?.aborted ? signal.reason : explainSpawn(error)));
-  });
-  // Git may exit before it has read its input; the exit code tells why.
-  child.stdin.on('error', () => {}).end(input);
-  const [exitCode, stdout, stderr] = await Promise.all([
-    exited,
-    buffer(child.stdout),
-    text(child.stderr),
-  ]);
+async function runGit(args: string[], { cwd = '/', ...options }: GitOptions = {}): Promise<Buffer> {
+  const argv = ['git', '-C', cwd, ...FORCED_CONFIGURATION, ...args];
+  const { exitCode, stdout, stderr } = await launch({ argv, ...options });
   if (exitCode === 0) return stdout;
+  if (exitCode === PROGRAM_NOT_FOUND) {
+    throw environmentError('git is not on PATH. Install git 2.38 or later.');
+  }
   throw new GitError(args[0], exitCode, stdout, clip(printable(withoutCredentials(stderr)).trim()));
-}
-
-function explainSpawn(error: NodeJS.ErrnoException): Error {
-  if (error.code !== 'ENOENT') return error;
-  return environmentError('git is not on PATH. Install git 2.38 or later.');
 }
 
 export function withoutCredentials(message: string): string {

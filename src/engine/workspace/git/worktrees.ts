@@ -28,8 +28,3 @@ async function isSuspendedIn(git: Git, directory: string, ref: string): Promise<
   );
   return names.some((name) => name && [name.trim(), `refs/heads/${name.trim()}`].includes(ref));
 }
-
-/** A word as a person would paste it into a shell. */
-export function shellWord(word: string): string {
-  return /^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-}

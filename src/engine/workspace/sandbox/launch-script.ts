@@ -1,5 +1,6 @@
 import { dirname } from 'node:path';
 import { InputError } from '../../../domain/errors.js';
+import { shellWord } from '../../../domain/text.js';
 import type { Variables } from './environment.js';
 
 const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
@@ -52,5 +53,5 @@ function writeHomeFile([path, content]: [string, string]): string {
 
 function quote(text: string): string {
   if (text.includes('\0')) throw new InputError('A command or variable cannot hold a NUL byte.');
-  return `'${text.replaceAll("'", `'\\''`)}'`;
+  return shellWord(text);
 }

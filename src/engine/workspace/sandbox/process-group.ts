@@ -92,9 +92,9 @@ function hearsStart({ stdio: [, , , report] }: ChildProcess): Promise<boolean> {
   }).finally(() => report?.destroy());
 }
 
-export function killGroup({ pid }: ChildProcess): void {
+export function killGroup({ pid }: ChildProcess, signal: NodeJS.Signals = 'SIGKILL'): void {
   try {
-    if (pid !== undefined) process.kill(-pid, 'SIGKILL');
+    if (pid !== undefined) process.kill(-pid, signal);
   } catch {
     // The group is already gone.
   }

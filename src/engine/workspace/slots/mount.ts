@@ -1,4 +1,3 @@
-import type { Sha } from '../../../domain/names.js';
 import type { Settings } from '../../../domain/settings.js';
 import type { Cache } from '../git/cache.js';
 import type { Git } from '../git/process.js';

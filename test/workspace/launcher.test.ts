@@ -1,0 +1,39 @@
+import { randomBytes } from 'node:crypto';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { launch } from '../../src/engine/workspace/git/launcher.js';
+import { serviceGit } from '../../src/engine/workspace/git/process.js';
+
+const env = { PATH: process.env.PATH };
+
+test('any text reaches the program as the argument or variable that it is', async () => {
+  const text = fc.string({ unit: fc.constantFrom(...'\'"\\$`;|&<>(){}*?~#!\n\t -=aé') });
+  const echo = fc.asyncProperty(text, text, async (argument, value) => {
+    const argv = ['sh', '-c', 'printf %s "$1"; printf %s "$VALUE" >&2', 'sh', argument];
+    const exit = await launch({ argv, env: { ...env, VALUE: value, 'not-a-name': 'x' } });
+    expect([exit.stdout.toString(), exit.stderr]).toEqual([argument, value]);
+  });
+  await fc.assert(echo, { seed: 7, numRuns: 60 });
+});
+
+test('bytes pass through whole, and one program leaves nothing for the next', async () => {
+  const input = randomBytes(3_000_000);
+  const failed = await launch({ argv: ['sh', '-c', 'exit 3'], env: { ...env, LEFT: '1' }, input });
+  expect(failed.exitCode).toBe(3);
+  await launch({ argv: ['sh', '-c', 'exit 0'], env: { ...env, LEFT: '1' }, input });
+
+  const copied = await launch({ argv: ['sh', '-c', 'cat; printf %s "$LEFT"'], env, input });
+  expect(copied.stdout.equals(input)).toBe(true);
+});
+
+test('a cancelled program is ended, and the next one runs', async () => {
+  const cancel = new AbortController();
+  const sleeping = launch({ argv: ['sleep', '600'], env, signal: cancel.signal });
+  cancel.abort(new Error('Cancelled.'));
+  await expect(sleeping).rejects.toThrow('Cancelled.');
+  expect((await launch({ argv: ['sh', '-c', 'echo on'], env })).stdout.toString()).toBe('on\n');
+});
+
+test('a missing git is named', async () => {
+  await expect(serviceGit({ PATH: '/nowhere' })(['status'])).rejects.toThrow('git is not on PATH');
+});
