@@ -7,7 +7,7 @@ const LAYERS = {
   workflows: ['domain', 'activities'],
   worker: ['domain', 'store', 'engine', 'activities'],
   api: ['domain', 'store', 'engine', 'worker'],
-  simulator: ['domain'],
+  simulator: ['domain', 'engine'],
 };
 
 /** Each of the engine's folders may import only those before it. */
@@ -61,12 +61,19 @@ export default {
       { path: '^src/activities/', dependencyTypesNot: ['type-only'] },
     ),
     forbid(
+      'the-simulator-shares-only-the-reading-of-files',
+      { path: '^src/simulator/' },
+      { path: '^src/engine/', pathNot: '^src/engine/input/' },
+    ),
+    forbid(
       'only-the-demo-knows-the-simulator',
       { path: '^src/cli/', pathNot: '^src/cli/commands/demo' },
       { path: '^src/simulator/' },
     ),
   ],
   options: {
+    // What the demo's scripted model writes belongs to the example project.
+    exclude: { path: '^src/simulator/demo/work/' },
     doNotFollow: { path: 'node_modules' },
     tsPreCompilationDeps: true,
     enhancedResolveOptions: {

@@ -16,5 +16,6 @@ cpSync('src/engine', 'dist/engine', {
   recursive: true,
   filter: (path) => statSync(path).isDirectory() || path.endsWith('.md'),
 });
+cpSync('src/simulator/demo/work', 'dist/simulator/demo/work', { recursive: true });
 node('scripts/build-policies.js');
 node('scripts/build-workflows.js');
