@@ -3,6 +3,7 @@ import { InputError } from '../domain/errors.js';
 import { type FeatureState, isClosed } from '../domain/feature.js';
 import { carry, Handoff } from '../domain/handoff.js';
 import type { InboxItem } from '../domain/workflow-messages.js';
+import { forgetFeature } from '../engine/workspace/git/cache.js';
 import { removeBranches } from '../engine/workspace/origin.js';
 import type { FeatureRecord } from '../store/features.js';
 import { Refusal } from './problems.js';
@@ -55,6 +56,7 @@ export async function discard(service: Service, feature: Standing): Promise<void
   if (!isClosed(status)) throw new Refusal(409, `${id} is ${status}. Cancel it first.`);
   await awaitWindDown(service, feature);
   await removeBranches(repo, id);
+  await forgetFeature(service.settings.home, { id, repo });
   await service.store.features.remove(id);
 }
 

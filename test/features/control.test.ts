@@ -1,4 +1,7 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
+import { digest } from '../../src/engine/workspace/files.js';
 import { eventually } from '../support/feature.js';
 import { git } from '../support/files.js';
 import { chain, filesOf, heldBack, repairWork, submit, task, write } from '../support/project.js';
@@ -168,7 +171,15 @@ test('a finished feature can be revised, rewound to its plan gate, and discarded
   expect((await feature.closed()).waves.at(-1)).toMatchObject({ number: 3, tasks: ['T5'] });
   expect(feature.committedTasks()).toEqual(['T5']);
 
+  const cached = join(
+    service.settings.home,
+    'cache/repositories',
+    digest(feature.repo),
+    'features',
+  );
+  expect(readdirSync(cached)).toHaveLength(1);
   await feature.post('discard');
+  expect(readdirSync(cached)).toEqual([]);
   expect(git(feature.repo, 'for-each-ref', '--format=%(refname)')).toBe('refs/heads/main');
 });
 
