@@ -19,3 +19,4 @@ cpSync('src/engine', 'dist/engine', {
 cpSync('src/simulator/demo/work', 'dist/simulator/demo/work', { recursive: true });
 node('scripts/build-policies.js');
 node('scripts/build-workflows.js');
+node('scripts/build-web.js');

@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import helmet from '@fastify/helmet';
 import staticFiles from '@fastify/static';
@@ -49,7 +48,8 @@ export async function buildApp(dependencies: Dependencies): Promise<FastifyInsta
   serveMetrics(app, store);
   app.register(healthRoutes, service);
   app.register((scope) => serveApi(scope, service), { prefix: API_PREFIX });
-  if (existsSync(REVIEW_PAGE)) app.register(staticFiles, { root: fileURLToPath(REVIEW_PAGE) });
+  // The page holds no data and needs no token. All that it shows comes from the API.
+  app.register(staticFiles, { root: fileURLToPath(REVIEW_PAGE) });
   return app;
 }
 

@@ -1,0 +1,17 @@
+import { resolve } from 'node:path';
+import { build } from 'vite';
+
+await build({
+  configFile: false,
+  root: resolve('src/api/web'),
+  // Relative addresses keep the page working behind a proxy that adds a prefix.
+  base: './',
+  logLevel: 'warn',
+  build: {
+    outDir: resolve('dist/api/web'),
+    emptyOutDir: true,
+    // The first releases with light-dark(), which the colours are written in.
+    cssTarget: ['chrome123', 'firefox120', 'safari17.5'],
+    license: { fileName: 'licenses.md' },
+  },
+});

@@ -1,0 +1,77 @@
+import type { ComponentChildren } from 'preact';
+import { useState } from 'preact/hooks';
+import type { Resource } from '../data/resource.js';
+import { type Source, SourceBadge, type Tone } from './badge.js';
+import { Icon } from './icon.js';
+import { Message } from './text.js';
+
+type Parent = { children: ComponentChildren };
+type CardProps = Parent & { title: string; source?: Source; aside?: ComponentChildren };
+
+export function Card({ title, source, aside, children }: CardProps) {
+  return (
+    <section class="card" aria-label={title}>
+      <header>
+        <h3>{title}</h3>
+        {aside}
+        {source && <SourceBadge of={source} />}
+      </header>
+      {children}
+    </section>
+  );
+}
+
+export function Notice({ tone, children }: { tone: 'bad' | 'warn'; children: string }) {
+  return (
+    <div class={`notice ${tone}`} role={tone === 'bad' ? 'alert' : 'note'}>
+      <Icon name="warning" />
+      <Message text={children} />
+    </div>
+  );
+}
+
+export const Empty = ({ children }: Parent) => <p class="empty">{children}</p>;
+
+type LoadedProps<Value> = { from: Resource<Value>; children: (value: Value) => ComponentChildren };
+
+export function Loaded<Value>({ from: { value, error }, children }: LoadedProps<Value>) {
+  if (value !== undefined) return <>{children(value)}</>;
+  if (error) return <Notice tone="bad">{error.message}</Notice>;
+  return <p class="empty loading">Loading…</p>;
+}
+
+type FoldProps = Parent & { summary: ComponentChildren; isOpen?: boolean; class?: string };
+
+/** Its content is neither fetched nor drawn until it is opened. */
+export function Fold({ summary, isOpen = false, children, class: name = '' }: FoldProps) {
+  const [isShown, setIsShown] = useState(isOpen);
+  return (
+    <details
+      class={`fold ${name}`}
+      open={isShown}
+      onToggle={(event) => setIsShown(event.currentTarget.open)}
+    >
+      <summary>
+        <Icon name="down" />
+        {summary}
+      </summary>
+      {isShown && children}
+    </details>
+  );
+}
+
+type FigureProps = Parent & { label: string; note?: ComponentChildren; tone?: Tone };
+
+export function Figure({ label, note, tone = 'plain', children }: FigureProps) {
+  return (
+    <div class={`figure ${tone}`}>
+      <dt>{label}</dt>
+      <dd class="value">{children}</dd>
+      {note && <dd class="note">{note}</dd>}
+    </div>
+  );
+}
+
+export function Meter({ value, max, label }: { value: number; max: number; label: string }) {
+  return <progress class="meter" value={value} max={max} aria-label={label} />;
+}
