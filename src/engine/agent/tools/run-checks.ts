@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { CheckName, type Receipt, type TestResult } from '../../../domain/receipts.js';
+import { compareTests } from '../../../domain/test-changes.js';
 import { clip, firstLine, plural } from '../../../domain/text.js';
 import type { CheckRun } from '../../checks/types.js';
 import { paragraphs, section } from '../prompts.js';
@@ -75,8 +76,8 @@ async function describeTests(run: Run, tests: TestResult[]): Promise<string> {
   const before = await testsAtStart(run);
   const [known, failedBefore] = [idsOf(before), idsOf(before, 'failed')];
   const failing = tests.filter(({ status }) => status === 'failed');
-  const present = new Set([...idsOf(tests, 'passed'), ...idsOf(failing)]);
-  const lost = before.filter(({ id, status }) => status === 'passed' && !present.has(id));
+  const lostIds = new Set(compareTests(before, tests, new Set()).lost);
+  const lost = before.filter(({ id }) => lostIds.has(id));
   const list = (title: string, listed: TestResult[]) => listTests(run, title, listed);
   return paragraphs(
     list(
@@ -87,7 +88,7 @@ async function describeTests(run: Run, tests: TestResult[]): Promise<string> {
       'New',
       tests.filter(({ id }) => !known.has(id)),
     ),
-    list('Passed before you started, and now missing or skipped', lost),
+    list('Ran before you started, and now missing or skipped', lost),
     list(
       'Failing before you started too, which is tolerated',
       failing.filter(({ id }) => failedBefore.has(id)),

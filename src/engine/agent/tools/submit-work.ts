@@ -2,7 +2,7 @@ import type { Task } from '../../../domain/plan.js';
 import { normalisePath } from '../../../domain/plan-problems.js';
 import type { TestResult } from '../../../domain/receipts.js';
 import { type Anchor, type AnchoredNote, Work } from '../../../domain/submissions.js';
-import { resolveTest } from '../../../domain/test-names.js';
+import { resolveTest, resolveTests } from '../../../domain/test-names.js';
 import type { Run } from '../types.js';
 import { defineTool } from './define.js';
 import { nearMatches, visibleFiles } from './paths.js';
@@ -68,7 +68,7 @@ function criterionProblems(task: Task, { coverage }: Work): string[] {
 function citationProblems({ coverage }: Work, tests: { all: TestResult[]; isClean: boolean }) {
   if (!tests.isClean) return [];
   return [...new Set(coverage.flatMap((covered) => covered.tests))]
-    .map((name) => resolveTest(name, tests.all))
+    .map((name) => resolveTests(name, tests.all))
     .flatMap((found) => ('problem' in found ? [found.problem] : []));
 }
 
