@@ -220,3 +220,11 @@ test('to Node’s runner a plain script of assertions is a test, and a helper fi
   const tests = receipt.tests.filter(({ standIn }) => !standIn);
   expect(tests.map(({ id }) => id)).toEqual(['test/math.test.js']);
 });
+
+test('a base that loads no test needs a person if a package is missing, but not if its own code is', async () => {
+  const requiring = (name) =>
+    openProject({ 'math.js': `require('${name}');` }, { test: 'node --test --test-reporter=tap' });
+  await expect((await requiring('absent')).baseline()).rejects.toThrow('not installed');
+  const { notes } = await (await requiring('./planned.js')).baseline();
+  expect(notes[0]).toContain("Cannot find module './planned.js'");
+});

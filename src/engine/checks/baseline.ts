@@ -2,7 +2,7 @@ import { environmentError } from '../../domain/errors.js';
 import { Hash, type Sha } from '../../domain/names.js';
 import { describeCheck, describeExit, notesOnTests } from '../../domain/ratchet.js';
 import { Receipt } from '../../domain/receipts.js';
-import { hasFailed, idsOf, listNames } from '../../domain/test-results.js';
+import { describeFailures, hasFailed, hasRun } from '../../domain/test-results.js';
 import { rerunAnyFailure } from './flakiness.js';
 import { wasNotFound } from './run-command.js';
 import type { Runner } from './runner.js';
@@ -10,6 +10,10 @@ import type { CheckerParts } from './types.js';
 import { logTail } from './wording.js';
 
 const BASELINE_MARK = 'baseline-receipts';
+
+/** A program or a package is absent. A relative import may be one that the feature is to add. */
+const NOT_INSTALLED =
+  /executable file not found|Cannot find (module|package) '[^./]|No module named|cannot find -l/;
 
 export const NO_TEST_COMMAND = 'No test command is configured or was detected, so no test was run.';
 
@@ -58,6 +62,15 @@ function obstacleTo(receipt: Receipt, log: string): string | undefined {
   if (receipt.report !== 'per-test' && wasNotFound(receipt.exitCode, log)) {
     return 'cannot be found. Install it in checks.setup, or correct checks.test.';
   }
+  const loadFailures = receipt.tests.some(hasRun) ? [] : receipt.tests.filter(hasFailed);
+  const causes = [log, ...loadFailures.map(({ message }) => message)].join('\n');
+  if (loadFailures.length > 0 && NOT_INSTALLED.test(causes)) {
+    const failures = describeFailures(loadFailures);
+    return (
+      'loads no test on the base commit, for want of something not installed. Install it in ' +
+      `checks.setup, or commit an empty file for it if the feature is to write it. ${failures}`
+    );
+  }
   if (receipt.report !== 'missing') return undefined;
   return (
     `${describeExit(receipt)} on the base commit and left no report of its tests. ` +
@@ -66,8 +79,9 @@ function obstacleTo(receipt: Receipt, log: string): string | undefined {
 }
 
 function oldFailures(receipt: Receipt): string[] {
-  const failing = idsOf(receipt.tests.filter(hasFailed));
-  if (failing.length > 0) return [`Failing on the base, and tolerated: ${listNames(failing)}.`];
+  const failing = receipt.tests.filter(hasFailed);
+  if (failing.length > 0)
+    return [`Failing on the base, and tolerated: ${describeFailures(failing)}`];
   if (receipt.exitCode === 0) return [];
   return [`${describeCheck(receipt)} ${describeExit(receipt)} on the base, so it is advisory.`];
 }
