@@ -1,14 +1,30 @@
 import type { TestResult } from './receipts.js';
 import type { ChangedTest } from './submissions.js';
 import { idsNamed, idsWithin, noSuchTest, quoteTest } from './test-names.js';
-import { combine, refuse, remark, type Verdict } from './test-results.js';
+import {
+  combine,
+  hasFailed,
+  hasRun,
+  idsOf,
+  listNames,
+  refuse,
+  remark,
+  type Verdict,
+} from './test-results.js';
 
 export type Declarations = Verdict & {
   /** The earlier tests that may be gone. */
   ids: Set<string>;
   /** As declared, with ids for names. A name that stands for several tests is kept. */
   changedTests: ChangedTest[];
+  /** Failures that the earlier tree had under another id. */
+  movedFailures: Set<TestResult>;
 };
+
+/** What one entry speaks of: `old` tests in the earlier tree, and `successors` in the later. */
+type Resolved = { claim: ChangedTest; old: TestResult[]; successors: TestResult[] };
+
+type Suites = { before: readonly TestResult[]; after: readonly TestResult[] };
 
 /** Works out which tests a `changedTests` list speaks of. A file or a suite covers all of its. */
 export function resolveDeclarations(
@@ -16,37 +32,18 @@ export function resolveDeclarations(
   before: readonly TestResult[],
   after: readonly TestResult[],
 ): Declarations {
-  const resolved = claims.map((claim) => resolveClaim(claim, before, after));
+  const suites = { before, after };
+  const resolved = claims.map((claim) => ({
+    claim,
+    old: testsCovered(claim.old, before),
+    successors: claim.new === undefined ? [] : testsCovered(claim.new, after),
+  }));
   return {
-    ...combine(...resolved.map(({ verdict }) => verdict)),
-    ids: new Set(resolved.flatMap(({ ids }) => ids)),
-    changedTests: resolved.filter(({ ids }) => ids.length > 0).map(({ claim }) => claim),
+    ...combine(...resolved.map((entry) => judgeClaim(entry, suites))),
+    ids: new Set(idsOf(resolved.flatMap(({ old }) => old))),
+    changedTests: resolved.filter(({ old }) => old.length > 0).map(withIds),
+    movedFailures: movedFailures(resolved, suites),
   };
-}
-
-function resolveClaim(
-  claim: ChangedTest,
-  before: readonly TestResult[],
-  after: readonly TestResult[],
-): { claim: ChangedTest; ids: string[]; verdict: Partial<Verdict> } {
-  const ids = idsCovered(claim.old, before);
-  if (ids.length === 0) {
-    const ignored = `A changedTests entry is ignored. ${noSuchTest(claim.old, before)}`;
-    return { claim, ids, verdict: remark(ignored) };
-  }
-  const resolved = { ...claim, old: soleId(ids) ?? claim.old };
-  const breadth =
-    ids.length > 1
-      ? remark(`In changedTests, ${quoteTest(claim.old)} covers ${ids.length} tests.`)
-      : {};
-  if (claim.new === undefined) return { claim: resolved, ids, verdict: breadth };
-
-  const successors = idsCovered(claim.new, after);
-  if (successors.length === 0) {
-    const text = `changedTests gives ${quoteTest(claim.old)} a successor that did not run.`;
-    return { claim: resolved, ids, verdict: refuse(`${text} ${noSuchTest(claim.new, after)}`) };
-  }
-  return { claim: { ...resolved, new: soleId(successors) ?? claim.new }, ids, verdict: breadth };
 }
 
 export function idsCovered(
@@ -56,4 +53,65 @@ export function idsCovered(
   return [...new Set([...idsNamed(name, tests), ...idsWithin(name, tests)])];
 }
 
-const soleId = (ids: string[]) => (ids.length === 1 ? ids[0] : undefined);
+function testsCovered(name: string, tests: readonly TestResult[]): TestResult[] {
+  const ids = new Set(idsCovered(name, tests));
+  return tests.filter(({ id }) => ids.has(id));
+}
+
+function withIds({ claim, old, successors }: Resolved): ChangedTest {
+  const named = { ...claim, old: soleId(old) ?? claim.old };
+  return claim.new === undefined ? named : { ...named, new: soleId(successors) ?? claim.new };
+}
+
+function judgeClaim({ claim, old, successors }: Resolved, suites: Suites): Verdict {
+  if (old.length === 0) {
+    return remark(`A changedTests entry is ignored. ${noSuchTest(claim.old, suites.before)}`);
+  }
+  if (claim.new !== undefined) {
+    const text = `changedTests gives ${quoteTest(claim.old)} a successor that did not run.`;
+    if (successors.length === 0) return refuse(`${text} ${noSuchTest(claim.new, suites.after)}`);
+    const isRenamed = outside(old, successors).length > 0;
+    if (isRenamed && old.some(hasRun) && !successors.some(hasRun)) {
+      return refuse(`${text} ${quoteTest(claim.new)} is skipped. Let it run, or leave out "new".`);
+    }
+  }
+  return soleId(old) ? combine() : remark(describeBreadth(claim, old, suites));
+}
+
+/** One entry for a file that was moved would otherwise hide the tests that did not move with it. */
+function describeBreadth(claim: ChangedTest, old: TestResult[], { before, after }: Suites): string {
+  const running = after.filter(hasRun);
+  const arrivedNames = new Set(outside(before, running).map(({ name }) => name));
+  const gone = outside(running, old.filter(hasRun)).filter(({ name }) => !arrivedNames.has(name));
+  const breadth = `In changedTests, ${quoteTest(claim.old)} covers ${idsOf(old).length} tests.`;
+  if (gone.length === 0) return breadth;
+  return `${breadth} No test of the same name runs in place of ${listNames(idsOf(gone))}.`;
+}
+
+/** Each old failure that is gone answers for one new one: its namesake, or its only successor. */
+function movedFailures(resolved: Resolved[], { before, after }: Suites): Set<TestResult> {
+  const unclaimed = outside(before, after.filter(hasFailed));
+  const heirs = new Map<TestResult, TestResult>();
+  for (const { old, successors } of resolved) {
+    const renamedTo = soleId(old) && soleId(successors);
+    for (const failure of outside(after, old.filter(hasFailed))) {
+      const index = unclaimed.findIndex(
+        ({ id, name }) => id === renamedTo || name === failure.name,
+      );
+      if (index === -1 || heirs.has(failure)) continue;
+      for (const heir of unclaimed.splice(index, 1)) heirs.set(failure, heir);
+    }
+  }
+  return new Set(heirs.values());
+}
+
+/** Those of `tests` whose ids the suite does not have. */
+function outside(suite: readonly TestResult[], tests: readonly TestResult[]): TestResult[] {
+  const ids = new Set(idsOf(suite));
+  return tests.filter(({ id }) => !ids.has(id));
+}
+
+function soleId(tests: readonly TestResult[]): string | undefined {
+  const ids = idsOf(tests);
+  return ids.length === 1 ? ids[0] : undefined;
+}

@@ -1,12 +1,11 @@
-import { idsCovered } from './declared-tests.js';
 import type { Criterion } from './plan.js';
 import type { CheckReport, Receipt, TestResult } from './receipts.js';
 import type { ChangedTest, Coverage } from './submissions.js';
-import { familyOf } from './test-changes.js';
-import { ID_SEPARATOR, quoteTest, resolveTests } from './test-names.js';
+import { quoteTest, resolveTests } from './test-names.js';
 import {
   combine,
   hasFailed,
+  idsOf,
   listNames,
   passes,
   refuse,
@@ -15,6 +14,7 @@ import {
   testsOf,
   type Verdict,
 } from './test-results.js';
+import { followTest } from './test-successors.js';
 
 /** The test stopped at a name that the old code lacks, before it could assert anything. */
 const MISSING_NAME =
@@ -30,14 +30,16 @@ export function resolveCoverage(
   tests: readonly TestResult[],
 ): Citations {
   const isOurs = (id: string) => criteria.length === 0 || criteria.some((own) => own.id === id);
-  const outcome = tallyById(tests);
+  // A file that merely loads is listed as passed by some runners, and tests nothing.
+  const outcome = tallyById(tests.filter(({ standIn }) => !standIn));
   const verdicts: Verdict[] = [];
 
   function passingIds(criterion: string, name: string): string[] {
     const resolved = resolveTests(name, tests);
     const ids = 'ids' in resolved ? resolved.ids.filter((id) => passes(outcome(id))) : [];
     if (ids.length === 0) {
-      const reason = 'problem' in resolved ? resolved.problem : `${quoteTest(name)} did not pass.`;
+      const reason =
+        'problem' in resolved ? resolved.problem : `${quoteTest(name)} did not pass as a test.`;
       verdicts.push(refuse(`A test cited for ${criterion} is no evidence. ${reason}`));
     }
     return ids;
@@ -74,15 +76,14 @@ export function requireContracts(
   changedTests: readonly ChangedTest[],
   tests: readonly TestResult[],
 ): Verdict {
-  const named = mustPass.map((id) => ({ id, name: id.split(ID_SEPARATOR).at(-1) ?? id }));
-  const declared = new Set(changedTests.flatMap(({ old }) => idsCovered(old, named)));
   const outcome = tallyById(tests);
-  const listed = new Set(tests.map(({ id }) => id));
-  const passingFamilies = new Set(tests.filter(({ id }) => passes(outcome(id))).map(familyOf));
-  const hasShifted = (id: string) => !listed.has(id) && passingFamilies.has(familyOf({ id }));
-  const broken = mustPass.filter(
-    (id) => !passes(outcome(id)) && !declared.has(id) && !hasShifted(id),
-  );
+  const listed = new Set(idsOf(tests));
+  const passing = new Set([...listed].filter((id) => passes(outcome(id))));
+  const isDeclared = (id: string) => followTest(id, changedTests, new Set()) !== undefined;
+  // One that is still listed has neither shifted nor gained subtests.
+  const isKept = (id: string) =>
+    listed.has(id) ? isDeclared(id) : followTest(id, changedTests, passing) !== undefined;
+  const broken = mustPass.filter((id) => !passing.has(id) && !isKept(id));
   if (broken.length === 0) return combine();
   return refuse(`Criteria rest on tests that are missing or do not pass: ${listNames(broken)}.`);
 }

@@ -1,4 +1,4 @@
-import { resolveDeclarations } from './declared-tests.js';
+import { type Declarations, resolveDeclarations } from './declared-tests.js';
 import type { Receipt, TestResult } from './receipts.js';
 import type { ChangedTest } from './submissions.js';
 import { compareTests } from './test-changes.js';
@@ -28,17 +28,21 @@ export type Reference = {
 
 export type Ruling = Verdict & { changedTests: ChangedTest[] };
 
-/** What worked must go on working, and what was broken is not blamed on the work. */
+/**
+ * What worked must go on working, and what was broken is not blamed on the work. In a merged tree
+ * each successor was checked with its task, and a later task may have renamed it again.
+ */
 export function ratchet(
   reference: Reference,
   after: readonly Receipt[],
   claims: readonly ChangedTest[],
+  { isMerged = false } = {},
 ): Ruling {
   const declared = resolveDeclarations(claims, testsOf(reference.before), testsOf(after));
   const verdict = combine(
     ...after.map((receipt) => judgeExit(receipt, reference)),
-    judgeTests(reference, after, declared.ids),
-    declared,
+    judgeTests(reference, after, declared),
+    isMerged ? { notes: declared.notes } : declared,
   );
   return { ...verdict, changedTests: declared.changedTests };
 }
@@ -110,11 +114,11 @@ function failuresExplainExit({ tests, runs }: Receipt): boolean {
 function judgeTests(
   reference: Reference,
   after: readonly Receipt[],
-  declared: ReadonlySet<string>,
+  declared: Declarations,
 ): Verdict {
   const tests = testsOf(after);
-  const { lost, shifted } = compareTests(testsOf(reference.before), tests, declared);
-  const failing = newFailures(after, reference);
+  const { lost, shifted } = compareTests(testsOf(reference.before), tests, declared.ids);
+  const failing = newFailures(after, reference).filter((test) => !declared.movedFailures.has(test));
   const blamed = new Set(failing);
   const tolerated = idsOf(tests.filter((test) => hasFailed(test) && !blamed.has(test)));
   // Tests that a crash kept from running were not deleted, and saying so would mislead.

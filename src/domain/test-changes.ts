@@ -13,13 +13,15 @@ export type TestChanges = {
 
 type Family = { before: TestResult[]; after: TestResult[] };
 
-const NUMBERS = /\d+/g;
-/** A port, a process id or a time, which differs from one run to the next. */
-const VOLATILE_NUMBER = /\d{5}/;
+const NUMBERS = /0x[\da-f]{8,}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|\d+/g;
+/** A port, a process id, a time, an address or a UUID, which differs from one run to the next. */
+const VOLATILE_NUMBER = /\d{5}|0x[\da-f]{8}|(-[\da-f]{4}){3}-/;
+
+export const withoutNumbers = (id: string) => id.replace(NUMBERS, '0');
 
 /** The rows of a table differ in bracketed parameters or in numbers, and in nothing else. */
 export function familyOf({ id }: Pick<TestResult, 'id'>): string {
-  return id.replace(PARAMETERS, '[]').replace(NUMBERS, '0');
+  return withoutNumbers(id.replace(PARAMETERS, '[]'));
 }
 
 export function compareTests(

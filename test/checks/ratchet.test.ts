@@ -1,8 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { weighEvidence } from '../../src/domain/evidence.js';
+import { requireContracts, weighEvidence } from '../../src/domain/evidence.js';
 import { ratchet } from '../../src/domain/ratchet.js';
 import { mergeRerun } from '../../src/domain/reruns.js';
+import { followTest } from '../../src/domain/test-successors.js';
 
 const STATUSES = { '+': 'passed', '!': 'failed', '~': 'skipped' };
 
@@ -72,6 +73,12 @@ test.each([
   ['parameters shift', ['+ t[data0-a]'], ['+ t[data0-new]', '+ t[data1-a]']],
   ['an old failure shifts with its row', ['! row 0', '+ row 1'], ['+ row 0', '! row 1', '+ row 2']],
   ['a name holds a port', ['+ listens on 40123'], ['+ listens on 39876']],
+  ['a name holds an address', ['+ frees 0xc0000ae0f0'], ['+ frees 0xc0000b2a10']],
+  [
+    'a name holds a UUID',
+    ['+ finds 1b9d6bcd-bbfd-4b2d-9b5d-ab8dfbbd4bed'],
+    ['+ finds 6ec0bd7f-11c0-43da-975e-2a8ad9ebae0b'],
+  ],
   ['a test gains subtests', ['+ parses'], ['+ parses > text', '+ parses > bytes']],
   ['a skipped test is deleted', ['+ a', '~ b'], ['+ a']],
 ])('it is accepted when %s', (_, before, after) => {
@@ -115,6 +122,61 @@ test('a declaration is resolved to ids, may name a whole file, and needs a real 
   expect(problemsOf(before, ['+ a.js > one'], { old: 'two', new: 'three' })).toEqual([
     expect.stringContaining('successor'),
   ]);
+});
+
+test('a declared file names the tests that did not move with it, and no successor may be skipped', () => {
+  const before = ['+ a.js > one', '+ a.js > two', '+ c.js > two'];
+  expect(
+    rule(before, ['+ b.js > one', '+ c.js > two'], { old: 'a.js', new: 'b.js' }).notes,
+  ).toEqual([expect.stringMatching(/in place of "a.js > two"\.$/)]);
+  expect(problemsOf(['+ a'], ['~ b'], { old: 'a', new: 'b' })).toEqual([
+    expect.stringContaining('"b" is skipped'),
+  ]);
+  expect(problemsOf(['+ a'], ['~ a'], { old: 'a', new: 'a' })).toEqual([]);
+});
+
+test('an old failure stays tolerated when it is moved or renamed, and excuses no other', () => {
+  const before = ['+ a.js > one', '! a.js > two'];
+  const move = { old: 'a.js', new: 'b.js' };
+  expect(problemsOf(before, ['+ b.js > one', '! b.js > two'], move)).toEqual([]);
+  expect(problemsOf(before, ['+ a.js > one', '! a.js > 2'], { old: 'two', new: '2' })).toEqual([]);
+
+  expect(problemsOf(before, ['! b.js > one', '+ b.js > two'], move)).toEqual([
+    expect.stringContaining('1 test failed: "b.js > one"'),
+  ]);
+  const twice = ['+ b.js > one', '! b.js > two', '! c.js > two'];
+  expect(problemsOf(before, twice, move, { old: 'two' })).toEqual([
+    expect.stringContaining('1 test failed: "c.js > two"'),
+  ]);
+});
+
+test.each([
+  ['its file moves', [{ old: 'a.js', new: 'b.js' }], ['b.js > t', 'b.js > u'], ['b.js > t']],
+  [
+    'its file moves twice',
+    [
+      { old: 'a.js', new: 'b.js' },
+      { old: 'b.js', new: 'c.js' },
+    ],
+    ['c.js > t'],
+    ['c.js > t'],
+  ],
+  ['it is split', [{ old: 'a.js > t', new: 's' }], ['a.js > s > x', 'u'], ['a.js > s > x']],
+  ['it gains subtests', [], ['a.js > t > x', 'a.js > u'], ['a.js > t > x']],
+  ['its file is declared away', [{ old: 'a.js' }], ['b.js > t'], []],
+  ['it is gone undeclared', [{ old: 'b.js' }], ['c.js > t'], undefined],
+])('the test of a criterion is followed when %s', (_, changes, passing, successors) => {
+  expect(followTest('a.js > t', changes, new Set(passing))).toEqual(successors);
+  const { tests } = receipt(passing.map((id) => `+ ${id}`));
+  expect(requireContracts(['a.js > t'], changes, tests).problems).toHaveLength(successors ? 0 : 1);
+});
+
+test('a shifted row is followed to itself, and one that fails is not excused by its family', () => {
+  const rows = ['t[data0-new]', 't[data1-a]'];
+  expect(followTest('t[data0-a]', [], new Set(rows))).toEqual(['t[data1-a]']);
+  expect(requireContracts(['t[a]'], [], receipt(['! t[a]', '+ t[b]']).tests).problems).toHaveLength(
+    1,
+  );
 });
 
 test('a declaration excuses no failure, and one that names no test is dropped aloud', () => {

@@ -70,7 +70,7 @@ test('V3: a narrowed script is noticed, and a tree’s own breakwater.yaml is no
     'breakwater.yaml': 'checks: { test: "true", report: none }',
   });
   expect(report.problems).toEqual([expect.stringContaining('"adds"')]);
-  expect(report.editedTestFiles).toEqual(['breakwater.yaml', 'package.json']);
+  expect(report.editedTestFiles).toEqual(['breakwater.yaml', 'package.json', 'test.sh']);
 });
 
 test('V4: tests that all pass on the old code are no evidence, and one that fails is enough', async () => {
@@ -116,6 +116,14 @@ test('V6: a suite that collects nothing and exits 0 is not a pass', async () => 
     expect.stringContaining('passed no tests'),
   ]);
   expect((await project.judge(doubling())).problems).toEqual([]);
+});
+
+test('V6: a test file that only loads the new code is no evidence', async () => {
+  const files = { 'half.js': '', 'test/half.test.js': "require('../half.js');" };
+  const cited = await plain.judge(files, citing('test/half.test.js'));
+  expect(cited.problems).toEqual([expect.stringContaining('did not pass as a test')]);
+  const uncited = await plain.judge(files, { task: { criteria: [] } });
+  expect(uncited.problems).toEqual([expect.stringContaining('No evidence')]);
 });
 
 test('V7: old failures and a failing linter are tolerated, and a third failure is not', async () => {

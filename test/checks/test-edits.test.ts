@@ -51,9 +51,17 @@ test('a manifest or Rust source counts as an edited test file only where its tes
     { path: 'b/vitest.config.ts', status: 'added', before: '', after: '' },
   ];
   const paths = changes.map(({ path }) => path);
-  expect(editedTestFiles(changes, matcher())).toEqual(
+  expect(editedTestFiles(changes, ChecksConfig.parse({}))).toEqual(
     paths.filter((path) => path.startsWith('b/')),
   );
+});
+
+test('the script or Makefile behind a frozen test command counts as runner configuration', () => {
+  const changes = ['ci/run.sh', 'Makefile', 'main.c'].map((path) => edit(path, 'check', 'true'));
+  const edited = (test) =>
+    editedTestFiles(changes, ChecksConfig.parse({ test, build: 'cc main.c' }));
+  expect(edited('./ci/run.sh --all')).toEqual(['ci/run.sh']);
+  expect(edited('make check')).toEqual(['Makefile']);
 });
 
 test('a Rust test is inseparable from its code only when the tests in that file changed', () => {

@@ -164,3 +164,34 @@ test("a contract follows its test through a later task's declared rename", async
   expect(contract).toMatchObject({ task: 'T1', tests: [expect.stringContaining('T1 is T1')] });
   expect((await feature.read('/report')).markdown).toContain('A clearer name');
 });
+
+test('a contract cited as a suite follows it through a rename, and into new subtests', async () => {
+  const suiteOfT1 = (title, body) => ({
+    'test/T1.test.js': `const { describe, it } = require('node:test');
+      const { value } = require('../src/T1.js');
+      describe('${title}', () => { it('is text', () => value.trim()); it('is short', ${body}); });`,
+  });
+  const coverage = [{ criterion: 'AC-T1', tests: ['first'] }];
+  const changedTests = [{ old: 'first', new: 'T1', reason: 'Named after its module' }];
+  const feature = await service.start({
+    tasks: chain('T1', 'T2', 'T3'),
+    scenes: {
+      'T1/implement': [
+        write({ ...filesOf('T1'), ...suiteOfT1('first', '() => {}') }),
+        submit('T1', { coverage }),
+      ],
+      'T2/implement': [
+        write({ ...filesOf('T2'), ...suiteOfT1('T1', '() => {}') }),
+        submit('T2', { changedTests }),
+      ],
+      'T3/implement': [
+        write({ ...filesOf('T3'), ...suiteOfT1('T1', "(t) => t.test('in bytes', () => {})") }),
+        submit('T3'),
+      ],
+    },
+  });
+  await feature.closed();
+
+  const [contract] = (await feature.handoff(3)).contracts;
+  expect(contract.tests).toEqual(['T1 > is text', 'T1 > is short > in bytes']);
+});

@@ -11,7 +11,6 @@ import { findLeftovers } from './leftovers.js';
 import { createRunner } from './runner.js';
 import { gatherEvidence } from './task-evidence.js';
 import { editedTestFiles } from './test-edits.js';
-import { testPathMatcher } from './test-paths.js';
 import type { Checker, CheckerParts, CheckRun, TaskJudgement, TreeJudgement } from './types.js';
 import { logTail, putInWords } from './wording.js';
 
@@ -25,6 +24,7 @@ type Comparison = {
   head: Sha;
   only?: CheckName[];
   changedTests: ChangedTest[];
+  isMerged?: boolean;
   /** Names of tests whose failure refuses the tree even if they failed before. */
   required: string[];
   signal: AbortSignal;
@@ -36,7 +36,8 @@ export function createChecker(parts: CheckerParts): Checker {
   const blobs = store.blobs(workspace.featureId);
   const run = createRunner(parts);
 
-  async function compare({ start, tree, head, only, changedTests, required, signal }: Comparison) {
+  async function compare(comparison: Comparison) {
+    const { start, tree, head, only, changedTests, isMerged, required, signal } = comparison;
     const startTree = await git.treeOf(start);
     const before = await run({ tree: startTree, head: start, only, signal });
     const reference = { before: receiptsOf(before), base: await baselineReceipts(parts) };
@@ -44,7 +45,7 @@ export function createChecker(parts: CheckerParts): Checker {
     const changes = await readChanges(git, startTree, after.tree);
     const ruling =
       after.setupFailure === undefined
-        ? ratchet(reference, receiptsOf(after), changedTests)
+        ? ratchet(reference, receiptsOf(after), changedTests, { isMerged })
         : {
             ...refuse(`Setup fails on this tree.${logTail(after.setupFailure)}`),
             changedTests: [],
@@ -58,7 +59,7 @@ export function createChecker(parts: CheckerParts): Checker {
       tree: after.tree,
       receipts: after.receipts.map(({ hash }) => hash),
       changedTests: ruling.changedTests,
-      editedTestFiles: editedTestFiles(changes, testPathMatcher(config.checks)),
+      editedTestFiles: editedTestFiles(changes, config.checks),
     };
     return { verdict, facts, changes, receipts: receiptsOf(after) };
   }
@@ -84,8 +85,7 @@ export function createChecker(parts: CheckerParts): Checker {
       tree: await git.treeOf(commit),
       head: commit,
       only: ALL_BUT_FORMAT,
-      // Each successor was checked with its task, and a later task may have renamed it again.
-      changedTests: changedTests.map(({ old, reason }) => ({ old, reason })),
+      isMerged: true,
       required: mustPass,
     });
     const tests = testsOf(receipts);

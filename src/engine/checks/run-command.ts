@@ -16,6 +16,7 @@ import type { CheckerParts } from './types.js';
 const REPORT_FILE = 'report';
 const MINUTE_MS = 60_000;
 const MESSAGE_MAX_CHARS = 2000;
+const ASSERTION = /assert|\bexpect\(/;
 const SHELL_CANNOT_RUN = [126, 127];
 const RUNNER_NOT_INSTALLED =
   /No module named '?pytest\b|Missing script: |could not determine executable/;
@@ -115,7 +116,7 @@ async function withScriptTests({ workspace }: CheckerParts, tree: Sha, tests: Te
   const sources = await workspace.git.readFiles(tree, idsOf(paths));
   return tests.map((test) => {
     const source = sources.get(test.id);
-    const isScript = source?.includes('assert') && !source.includes('node:test');
+    const isScript = source && ASSERTION.test(source.toString()) && !source.includes('node:test');
     return isScript ? { ...test, standIn: undefined } : test;
   });
 }

@@ -60,7 +60,7 @@ export async function gatherEvidence(
   }
 
   // With no criteria there is nothing to cite for, and any test may serve.
-  const passing = idsOf(tests.filter(({ status }) => status === 'passed'));
+  const passing = idsOf(tests.filter((test) => hasRun(test) && test.status === 'passed'));
   const proof =
     evidence === 'new-test' && passing.length > 0
       ? await tryOnOldCode(parts, run, candidate, cited.length > 0 ? cited : passing)

@@ -1,26 +1,41 @@
 import { posix } from 'node:path';
+import type { ChecksConfig } from '../../domain/config.js';
 import type { TestResult } from '../../domain/receipts.js';
 import type { Change } from './changes.js';
+import { commandsOf } from './commands.js';
 import { parseJson } from './reports/result.js';
+import { testPathMatcher } from './test-paths.js';
 
 const RUNNER_CONFIGURATION =
   /^((vitest|vite|jest|ava|karma|playwright)\.(config|conf|workspace|setup)\.|\.(mocharc|taprc|nycrc|c8rc)|(mocha\.opts|conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|nextest\.toml|breakwater\.ya?ml)$)/i;
 const RUNNER_KEYS = ['jest', 'mocha', 'ava', 'tap', 'nyc', 'c8'];
 const RUNNER_SECTION = /^\[(tool[.:]pytest|\[test\]|lib\])/;
 const SECTIONED_MANIFESTS = ['pyproject.toml', 'setup.cfg', 'Cargo.toml'];
+const WORD_BREAK = /[\s;&|<>()"'=]+/;
+const TASK_FILES = new Map([
+  ['make', ['Makefile', 'makefile', 'GNUmakefile']],
+  ['just', ['justfile', 'Justfile']],
+]);
 const RUST_TESTS_START = /^\s*#\[(cfg\(test\)|(\w+::)?test)\]/m;
 const RUST_DOC_LINE = /^\s*\/\/[/!].*$/gm;
 
 /** Existing tests and snapshots that are edited or deleted, and any change to how tests are run. */
-export function editedTestFiles(
-  changes: Change[],
-  isTestPath: (path: string) => boolean,
-): string[] {
+export function editedTestFiles(changes: Change[], checks: ChecksConfig): string[] {
+  const isTestPath = testPathMatcher(checks);
+  const scripts = filesNamedByTestCommands(checks);
+  const editsTests = (change: Change) =>
+    isTestPath(change.path) || scripts.has(change.path) || changesInlineTests(change);
   const isEdit = (change: Change) =>
-    (change.status !== 'added' && isTestPath(change.path)) ||
-    changesRunner(change) ||
-    (change.status !== 'added' && changesInlineTests(change));
+    changesRunner(change) || (change.status !== 'added' && editsTests(change));
   return changes.filter(isEdit).map(({ path }) => path);
+}
+
+/** The command is frozen, but the script that it runs is part of the tree. */
+function filesNamedByTestCommands(checks: ChecksConfig): Set<string> {
+  const words = commandsOf(checks)
+    .filter(({ check }) => check === 'test')
+    .flatMap(({ run }) => run.split(WORD_BREAK));
+  return new Set(words.flatMap((word) => TASK_FILES.get(word) ?? posix.normalize(word)));
 }
 
 function changesRunner({ path, before, after }: Change): boolean {
@@ -33,7 +48,7 @@ function changesRunner({ path, before, after }: Change): boolean {
 function runnerSettings(text: string): string {
   const manifest: Record<string, unknown> = Object(parseJson(text));
   const scripts = Object.entries(Object(manifest.scripts));
-  const checks = scripts.filter(([name]) => /test|lint|check|types/.test(name));
+  const checks = scripts.filter(([name]) => /test|lint|check|types|build/.test(name));
   return JSON.stringify([checks, RUNNER_KEYS.map((key) => manifest[key])]);
 }
 
