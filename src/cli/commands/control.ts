@@ -1,0 +1,75 @@
+import { InputError } from '../../domain/errors.js';
+import type { RecordedEvent } from '../../domain/events.js';
+import { isClosed } from '../../domain/feature.js';
+import { artifactsBranch } from '../../domain/names.js';
+import { forgetFeature } from '../../engine/workspace/git/cache.js';
+import type { Control } from '../client/api.js';
+import { type JsonOption, type Session, withSession } from '../client/session.js';
+import { EXIT } from '../exit-codes.js';
+import { forgetDetached } from '../service/detached.js';
+import { printJson } from '../terminal/screen.js';
+import { type ActOptions, act } from './act.js';
+
+type Effect = { outcome?: RecordedEvent['type']; setsWorkGoing: boolean };
+
+/** A sync or a revision waits for the end of the wave, so neither has an outcome to wait for. */
+const EFFECTS: Record<Control, Effect> = {
+  steer: { outcome: 'steered', setsWorkGoing: false },
+  pause: { outcome: 'paused', setsWorkGoing: false },
+  cancel: { outcome: 'closed', setsWorkGoing: false },
+  resume: { outcome: 'resumed', setsWorkGoing: true },
+  rewind: { outcome: 'rewound', setsWorkGoing: true },
+  sync: { setsWorkGoing: true },
+  revise: { setsWorkGoing: true },
+};
+
+export function control(name: Control, id: string, options: ActOptions, body?: object) {
+  return withSession(options, async (session) => {
+    const { api, connection } = session;
+    const { status } = await api.feature(id);
+    const deliver = () => api.control(id, name, body);
+    const isSo = { pause: 'paused', resume: 'running', cancel: 'cancelled' }[name as string];
+    if (status === isSo) return conclude(session, id, `${id} is ${status} already.`);
+    if (name === 'steer' && !(await connection.hasWorker())) {
+      await deliver();
+      return conclude(session, id, `Delivered. The agents get it when ${id} goes on.`);
+    }
+    const { outcome, setsWorkGoing } = EFFECTS[name];
+    const isOutcome = outcome && (({ type }: RecordedEvent) => type === outcome);
+    return act(session, id, options, { signal: name, deliver, isOutcome, setsWorkGoing });
+  });
+}
+
+async function conclude({ api, screen, isJson }: Session, id: string, words: string) {
+  screen.print([words]);
+  if (isJson) printJson(await api.feature(id));
+  return EXIT.done;
+}
+
+export function discard(id: string, options: JsonOption & { yes?: boolean }): Promise<number> {
+  return withSession(options, async (session) => {
+    const { api, screen, settings } = session;
+    const feature = await api.feature(id);
+    if (!isClosed(feature.status)) {
+      throw new InputError(`${id} is ${feature.status}. Cancel it first.`);
+    }
+    const what = `${feature.branch}, ${artifactsBranch(id)} and all that is stored of ${id}`;
+    if (!options.yes && !(await confirm(session, what))) {
+      screen.print(['Nothing was deleted.']);
+      return EXIT.failed;
+    }
+    await api.discard(id);
+    await Promise.all([forgetDetached(settings.home, id), forgetFeature(settings.home, feature)]);
+    screen.print([`Deleted ${what}.`]);
+    if (session.isJson) printJson({ id, discarded: true });
+    return EXIT.done;
+  });
+}
+
+async function confirm({ screen }: Session, what: string): Promise<boolean> {
+  if (!screen.canAsk) throw new InputError(`This would delete ${what}. Add --yes to confirm.`);
+  const { createPrompts } = await import('../terminal/prompts.js');
+  return createPrompts(screen)
+    .confirm(`Delete ${what}?`)
+    .catch(() => false);
+}

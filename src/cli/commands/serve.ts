@@ -1,0 +1,45 @@
+import { InputError } from '../../domain/errors.js';
+import type { Settings } from '../../domain/settings.js';
+import { loadSettings } from '../../engine/input/settings.js';
+import { openDoors, serveUntil, stopSignal } from '../service/host.js';
+import { join, type Part } from '../service/presence.js';
+import { type RunningService, startService } from '../service/service.js';
+import { underStartLock } from '../service/start-lock.js';
+import { bold, whole } from '../terminal/lines.js';
+import { createScreen } from '../terminal/screen.js';
+
+/** `breakwater serve`, `worker` and `api`. The log goes to standard error. */
+export async function serve(parts: Part[]): Promise<never> {
+  const signalled = stopSignal();
+  const settings = await loadSettings();
+  const { service, host } = await underStartLock(settings.home, async () => {
+    if (parts.includes('api')) await refuseSecondApi(settings);
+    const service = await startService(settings, { parts });
+    const options = { parts, isOnDemand: false };
+    const host = await openDoors(service, { ...options, onLeave: (client) => client.end() });
+    return { service, host };
+  });
+  for (const problem of host.problems) service.logger.warn(problem);
+  announce(service, parts);
+  return serveUntil(signalled, service, host);
+}
+
+async function refuseSecondApi({ home, port }: Settings): Promise<void> {
+  const other = await join(home, 'api');
+  await other?.leave();
+  if (!other?.greeting.url.endsWith(`:${port}`)) return;
+  const { url, pid } = other.greeting;
+  throw new InputError(`This data directory's service is already at ${url}, as process ${pid}.`);
+}
+
+function announce({ url, token, temporal, settings }: RunningService, parts: Part[]): void {
+  const screen = createScreen(process.stdout);
+  const hasApi = parts.includes('api');
+  const signIn = `${url}/#/?token=${encodeURIComponent(token)}`;
+  screen.print([
+    hasApi && [bold('Breakwater is listening at '), url],
+    parts.includes('worker') && `The worker is ready, on the task queue ${settings.taskQueue}.`,
+    hasApi && screen.isTerminal && whole(`Review page  ${signIn}`),
+    temporal.uiUrl && whole(`Temporal UI  ${temporal.uiUrl}`),
+  ]);
+}

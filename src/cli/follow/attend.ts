@@ -1,0 +1,75 @@
+import { InputError } from '../../domain/errors.js';
+import { type Feature, isClosed } from '../../domain/feature.js';
+import type { Connection } from '../client/connection.js';
+import type { Session } from '../client/session.js';
+import { EXIT, exitCodeOfFeature } from '../exit-codes.js';
+import { markDetached } from '../service/detached.js';
+import { dim, type Lines, quoted, whole } from '../terminal/lines.js';
+import { printJson } from '../terminal/screen.js';
+import { linksView, statusView } from '../terminal/status-view.js';
+import { followFeature } from './follow.js';
+
+export async function assertAgentsCanWork(connection: Connection): Promise<void> {
+  const problems = await connection.workerProblems();
+  if (problems.length > 0) throw new InputError(problems.join('\n'));
+}
+
+export async function lastEventId({ api }: Session, id: string): Promise<number> {
+  return (await api.events(id)).at(-1)?.id ?? 0;
+}
+
+export async function printLinks({ api, screen }: Session, feature: Feature): Promise<void> {
+  const signIn = screen.isTerminal ? await api.signInLink(feature.id) : undefined;
+  screen.print(linksView(feature, signIn));
+}
+
+/** Follows a feature, then says how it stands and what to do next. Returns the exit code. */
+export async function attend(session: Session, id: string, after: number): Promise<number> {
+  const { api, connection, screen } = session;
+  const interruption = new AbortController();
+  const interrupt = () => interruption.abort();
+  process.once('SIGINT', interrupt).once('SIGTERM', interrupt);
+
+  async function beforeDecision({ action }: { action: string }): Promise<void> {
+    if (action !== 'cancel') await assertAgentsCanWork(connection);
+    await connection.needWorker();
+  }
+
+  const { signal } = interruption;
+  const feature = await followFeature(api, id, { screen, after, signal, beforeDecision });
+  process.off('SIGINT', interrupt).off('SIGTERM', interrupt);
+  screen.print(['', ...statusView(feature), '']);
+  screen.print(nextSteps(feature, await connection.leave()));
+  if (session.isJson) printJson(feature);
+  const hasLeft = !isClosed(feature.status) && (signal.aborted || screen.canAsk);
+  return hasLeft ? EXIT.interrupted : exitCodeOfFeature(feature);
+}
+
+/** Leaves a feature to the service, which then stays for as long as anything is running. */
+export async function detach({ settings, connection, screen }: Session, id: string): Promise<void> {
+  if (connection.isOnDemand()) await markDetached(settings.home, id);
+  screen.print([`${id} goes on in the background.`, command('Follow it', `watch ${quoted(id)}`)]);
+}
+
+function nextSteps(feature: Feature, doesWorkGoOn: boolean): Lines {
+  const id = quoted(feature.id);
+  const comeBack = command('Come back', `run --id ${id}`);
+  if (feature.status === 'completed') {
+    return [command('The report', `report ${id}`), command('The change', `diff ${id}`)];
+  }
+  if (isClosed(feature.status)) return [command('What happened', `logs ${id}`)];
+  if (feature.status === 'paused') return [command('Go on', `resume ${id}`)];
+  if (feature.status === 'waiting') return ['The gate stays open until someone decides.', comeBack];
+  if (doesWorkGoOn) {
+    return ['The work goes on without this terminal.', comeBack, command('End it', `cancel ${id}`)];
+  }
+  return [
+    'The agents have stopped, and nothing is being spent. Every finished step is kept.',
+    comeBack,
+    command('Or in the background', `run --id ${id} --detach`),
+  ];
+}
+
+function command(purpose: string, words: string) {
+  return whole(dim(`${purpose}: `), `breakwater ${words}`);
+}

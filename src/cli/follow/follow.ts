@@ -1,0 +1,126 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { OutageError } from '../../domain/errors.js';
+import { type Feature, isClosed } from '../../domain/feature.js';
+import type { Decision, Gate } from '../../domain/gates.js';
+import { isAtWork } from '../at-work.js';
+import type { Api } from '../client/api.js';
+import { RefusedError } from '../client/http.js';
+import { eventLine } from '../terminal/event-view.js';
+import { liveView } from '../terminal/feature-view.js';
+import { gateView } from '../terminal/gate-view.js';
+import { toned } from '../terminal/lines.js';
+import type { Screen } from '../terminal/screen.js';
+import { createDisplay } from './display.js';
+import { evidenceFor } from './evidence.js';
+
+const POLL_MS = 250;
+const OUTAGE_MAX_MS = 5 * 60_000;
+/** Beside a blocked task, another may end a moment before the next begins. */
+const BLOCKED_QUIET_MS = 1500;
+
+export type Answer = Omit<Decision, 'gate'>;
+
+export type FollowOptions = {
+  screen: Screen;
+  /** Events up to this one are not shown. */
+  after?: number;
+  /** Answers gates in place of a person. Undefined leaves the gate open. */
+  answer?(gate: Gate, feature: Feature): Answer | undefined | Promise<Answer | undefined>;
+  /** Called before a decision is sent. */
+  beforeDecision?(answer: Answer): Promise<void>;
+  signal?: AbortSignal;
+};
+
+/**
+ * Shows a feature until it closes, needs a person who cannot be asked, or the person leaves.
+ * Returns it as it then stands.
+ */
+export async function followFeature(api: Api, id: string, options: FollowOptions) {
+  const { screen, signal } = options;
+  const display = createDisplay(screen);
+  const canAsk = screen.canAsk && !options.answer;
+  /** Gates whose decision is on its way, and gates that `answer` has had its turn at. */
+  const decided = new Set<string>();
+  const offered = new Set<string>();
+  let lastEventId = options.after ?? 0;
+  let lastWorkAt = Date.now();
+
+  /** The feature is read first, so the events that explain it are always shown. */
+  async function refresh(): Promise<Feature> {
+    const feature = await api.feature(id);
+    const events = await api.events(id, lastEventId);
+    lastEventId = events.at(-1)?.id ?? lastEventId;
+    for (const event of events) if (event.type === 'ignored') decided.delete(event.gate ?? '');
+    display.print(events.map(eventLine));
+    return feature;
+  }
+
+  async function present(feature: Feature, gate: Gate): Promise<void> {
+    const evidence = await evidenceFor(api, feature, gate);
+    display.clear();
+    // Questions are shown as they are asked.
+    screen.print([...gateView(canAsk ? { ...gate, questions: [] } : gate), ...evidence, '']);
+  }
+
+  async function send(gate: Gate, answer: Answer): Promise<void> {
+    await options.beforeDecision?.(answer);
+    await api.decide(id, { ...answer, gate: gate.id }).catch((error) => {
+      // Someone else was quicker, which the events will show.
+      if (!(error instanceof RefusedError && error.status === 409)) throw error;
+    });
+    decided.add(gate.id);
+  }
+
+  async function ask(feature: Feature, gate: Gate): Promise<'stay' | 'leave'> {
+    const { askAtGate } = await import('./ask.js');
+    await present(feature, gate);
+    return askAtGate({ api, screen, feature, gate, signal, send: (answer) => send(gate, answer) });
+  }
+
+  async function answerAutomatically(feature: Feature, gate: Gate): Promise<void> {
+    const answer = await options.answer?.(gate, feature);
+    if (answer) await present(feature, gate).then(() => send(gate, answer));
+    offered.add(gate.id);
+  }
+
+  function isStuck(feature: Feature): boolean {
+    const { gates } = feature;
+    if (isAtWork(feature) || gates.some((gate) => decided.has(gate.id))) lastWorkAt = Date.now();
+    else if (!gates.some(({ kind }) => kind === 'blocked')) return true;
+    return Date.now() - lastWorkAt > BLOCKED_QUIET_MS;
+  }
+
+  /** Returns the feature once there is no more to follow. */
+  async function step(): Promise<Feature | undefined> {
+    const feature = await refresh();
+    if (isClosed(feature.status)) return feature;
+    const gate = feature.gates.find((open) => !decided.has(open.id) && !offered.has(open.id));
+    if (gate && canAsk) return (await ask(feature, gate)) === 'leave' ? feature : undefined;
+    if (gate && options.answer) return void (await answerAutomatically(feature, gate));
+    if (!canAsk && isStuck(feature)) return feature;
+    display.draw(liveView(feature));
+    return undefined;
+  }
+
+  let last = await api.feature(id);
+  let outageSince: number | undefined;
+  try {
+    while (!signal?.aborted) {
+      try {
+        const ended = await step();
+        if (ended) return ended;
+        outageSince = undefined;
+      } catch (error) {
+        if (!(error instanceof OutageError)) throw error;
+        if (!outageSince) display.print([toned('yellow', `${error.message} Waiting for it.`)]);
+        outageSince ??= Date.now();
+        if (Date.now() - outageSince > OUTAGE_MAX_MS) throw error;
+      }
+      await sleep(POLL_MS);
+    }
+    last = await api.feature(id).catch(() => last);
+    return last;
+  } finally {
+    display.clear();
+  }
+}

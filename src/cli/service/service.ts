@@ -1,0 +1,124 @@
+import type { AddressInfo } from 'node:net';
+import { ensureToken } from '../../api/token.js';
+import { environmentError, messageOf } from '../../domain/errors.js';
+import type { Settings } from '../../domain/settings.js';
+import { createRedactor, heldSecrets } from '../../engine/secrets/redactor.js';
+import { openStore, type Store } from '../../store/store.js';
+import { createLogger, type Logger, routeTemporalLogs } from '../../worker/logger.js';
+import { connectTemporal, type Temporal } from '../../worker/temporal/connect.js';
+import type { Part } from './presence.js';
+
+const LOOPBACK_OF: Record<string, string> = { '0.0.0.0': '127.0.0.1', '::': '::1' };
+
+export type ServiceOptions = {
+  parts?: Part[];
+  /** A file for the JSON log. Standard error when absent. */
+  logFile?: string;
+  /** Where `TEMPORAL_ADDRESS` and its kin, and `PATH`, are read. */
+  env?: NodeJS.ProcessEnv;
+  /** Told of slow steps, such as installing Temporal. */
+  say?(message: string): void;
+};
+
+export type RunningService = {
+  /** Where this machine reaches the API. */
+  url: string;
+  token: string;
+  settings: Settings;
+  store: Store;
+  temporal: Temporal;
+  logger: Logger;
+  /** Rejects if the worker stops by itself. */
+  broken: Promise<never>;
+  /** Hands running work over, then closes everything. */
+  stop(): Promise<void>;
+};
+
+type Shared = Pick<RunningService, 'store' | 'temporal' | 'logger'> & {
+  atStop(close: () => Promise<unknown>): void;
+};
+
+/** Runs the API, a worker or both in this process. A process can start a worker only once. */
+export async function startService(
+  given: Settings,
+  { parts = ['api', 'worker'], logFile, env = process.env, say }: ServiceOptions = {},
+): Promise<RunningService> {
+  const token = await ensureToken(given);
+  const settings = { ...given, token };
+  const { redact } = createRedactor({ heldSecrets: heldSecrets(settings, env) });
+  const logger = createLogger({ destination: logFile, redact });
+  const { atStop, stop } = closingInReverse(logger);
+  try {
+    const store = await openStore(settings);
+    atStop(() => store.close());
+    const tell = say ?? ((message: string) => logger.info(message));
+    // Loading the parts takes as long as starting Temporal, so both happen at once.
+    const connecting = connectTemporal(settings, env, { say: tell });
+    const [temporal] = await Promise.all([connecting, preload(parts)]);
+    atStop(() => temporal.close());
+
+    const shared = { store, temporal, logger, atStop };
+    const port = parts.includes('api') ? await startApi(settings, shared) : settings.port;
+    const url = localUrl(settings.host, port);
+    settings.url ??= url;
+    const worker = parts.includes('worker') ? await startWork(settings, shared) : undefined;
+    const broken = new Promise<never>((_resolve, reject) => worker?.stopped.catch(reject));
+    return { url, token, settings, store, temporal, logger, broken, stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+async function preload(parts: Part[]): Promise<void> {
+  if (parts.includes('api')) await import('../../api/app.js');
+  if (parts.includes('worker')) await import('../../worker/worker.js');
+}
+
+async function startApi(settings: Settings, { atStop, ...shared }: Shared): Promise<number> {
+  const { buildApp } = await import('../../api/app.js');
+  const app = await buildApp({ settings, ...shared });
+  atStop(() => app.close());
+  const { host, port } = settings;
+  await app.listen({ host, port }).catch((error: NodeJS.ErrnoException) => {
+    throw environmentError(
+      error.code === 'EADDRINUSE'
+        ? `Port ${port} is taken by another program. Set BREAKWATER_PORT to a free port, or, if that is a Breakwater service you want to use, set BREAKWATER_URL and BREAKWATER_TOKEN.`
+        : `Cannot listen on ${host}:${port}: ${messageOf(error)}`,
+    );
+  });
+  return (app.server.address() as AddressInfo).port;
+}
+
+async function startWork(settings: Settings, { store, temporal, logger, atStop }: Shared) {
+  const { closeDependencies, createDependencies } = await import('../../worker/dependencies.js');
+  const { startWorker } = await import('../../worker/worker.js');
+  await routeTemporalLogs(logger);
+  const dependencies = await createDependencies(settings, store);
+  atStop(() => closeDependencies(dependencies));
+  const worker = await startWorker(dependencies, temporal);
+  atStop(() => worker.stop());
+  return worker;
+}
+
+function localUrl(host: string, port: number): string {
+  const name = LOOPBACK_OF[host] ?? host;
+  return `http://${name.includes(':') ? `[${name}]` : name}:${port}`;
+}
+
+function closingInReverse(logger: Logger) {
+  const closers: (() => Promise<unknown>)[] = [];
+  let stopped: Promise<void> | undefined;
+
+  async function closeAll(): Promise<void> {
+    for (const close of closers.toReversed()) {
+      await close().catch((error) => logger.warn({ error }, 'A part did not stop cleanly'));
+    }
+    await new Promise((resolve) => logger.flush(resolve));
+  }
+
+  return {
+    atStop: (close: () => Promise<unknown>) => void closers.push(close),
+    stop: () => (stopped ??= closeAll()),
+  };
+}

@@ -1,0 +1,116 @@
+import type { RecordedEvent } from '../../domain/events.js';
+import { clip, firstLine, plural, shortSha } from '../../domain/text.js';
+import { modelName } from './feature-view.js';
+import { dim, type Line, type Span, table, toned, usd } from './lines.js';
+import { NO_SANDBOX } from './status-view.js';
+
+const REASON_MAX_CHARS = 300;
+
+const PHASE_LINES: Record<string, string> = {
+  prepare: 'Running the checks on the base.',
+  discover: 'Reading the repository, to write the spec.',
+  plan: 'Planning.',
+};
+
+/** One entry of the running account, or nothing for an event that people need not see. */
+export function eventLine(event: RecordedEvent): Line | undefined {
+  const words = describe(event);
+  return words ? table([[dim(clockTime(event.at)), words]]) : undefined;
+}
+
+function clockTime(at: string): string {
+  return new Date(at).toTimeString().slice(0, 'hh:mm:ss'.length);
+}
+
+function describe(event: RecordedEvent): Span | undefined {
+  switch (event.type) {
+    case 'phase':
+      return PHASE_LINES[event.phase];
+    case 'prepared': {
+      const sandbox = event.sandbox === 'none' ? ` Sandbox: ${NO_SANDBOX}.` : '';
+      return [`The base is ${shortSha(event.base)}.${sandbox}`, ...event.notes].join('\n');
+    }
+    case 'specified':
+      return 'The spec is ready.';
+    case 'planned':
+      return `The plan has ${plural(event.tasks.length, 'task')}.`;
+    case 'wave-started':
+      return toned('bold', `Wave ${event.wave} starts: ${event.tasks.join(', ')}`);
+    case 'task-added':
+      return `${event.task} joins wave ${event.wave}: ${event.title}`;
+    case 'attempt-started':
+      return `${event.task} starts an attempt on ${modelName(event.model)}.`;
+    case 'attempt-ended':
+      return event.reason
+        ? toned('yellow', `${event.task} ${event.outcome}: ${brief(event.reason)}`)
+        : `${event.task} ${event.outcome}.`;
+    case 'task':
+      return describeTask(event);
+    case 'handoff-refused':
+      return toned('red', [`Handoff ${event.wave} is refused:`, ...event.problems].join('\n'));
+    case 'handoff-published':
+      return describeHandoff(event);
+    case 'context':
+      return describeContext(event);
+    default:
+      return describeControl(event);
+  }
+}
+
+function describeControl(event: RecordedEvent): Span | undefined {
+  switch (event.type) {
+    case 'gate-opened':
+      return toned('yellow', `Gate ${event.gate.id} opens.`);
+    case 'gate-decided':
+      return `Gate ${event.gate}: ${event.action}${describeDecider(event)}.`;
+    case 'gate-withdrawn':
+      return `Gate ${event.gate} is withdrawn.`;
+    case 'ignored':
+      return toned('yellow', `A ${event.signal} signal was ignored: ${event.reason}`);
+    case 'steered':
+      return `Guidance: ${event.text}`;
+    case 'rewound':
+      return `Rewound to wave ${event.toWave}.`;
+    case 'budget-raised':
+      return `The budget is now ${usd(event.budgetUsd)}.`;
+    case 'outage':
+      return toned('yellow', `Waiting ${Math.ceil(event.retryAfterMs / 1000)} s: ${event.reason}`);
+    case 'notice':
+      return event.text;
+    case 'paused':
+    case 'resumed':
+    case 'reopened':
+      return `The feature is ${event.type}.`;
+    case 'closed':
+      return `The feature ended: ${event.status}.`;
+    default:
+      return undefined;
+  }
+}
+
+type EventOf<Type> = Extract<RecordedEvent, { type: Type }>;
+
+function brief(reason: string): string {
+  return clip(reason.trim().replace(/\s+/g, ' '), REASON_MAX_CHARS);
+}
+
+function describeTask({ task, status, commit }: EventOf<'task'>): Span | undefined {
+  if (status === 'merged') return toned('green', `${task} is merged as ${shortSha(commit ?? '')}.`);
+  return status === 'running' ? undefined : `${task} is ${status}.`;
+}
+
+function describeHandoff({ wave, head, branchNotice }: EventOf<'handoff-published'>): Span {
+  const verified = `Handoff ${wave} is verified at ${shortSha(head)}.`;
+  return branchNotice ? toned('yellow', `${verified} ${branchNotice}`) : verified;
+}
+
+function describeContext(event: EventOf<'context'>): Span | undefined {
+  if (event.change !== 'compaction') return undefined;
+  const sizes = `${event.tokensBefore ?? 'unknown'} to ${event.tokensAfter ?? 'unknown'} tokens`;
+  return dim(`An agent's context was compacted from ${sizes}: ${firstLine(event.reason)}`);
+}
+
+function describeDecider({ by, byVerified }: EventOf<'gate-decided'>): string {
+  if (by === null) return '';
+  return `, by ${by}${byVerified ? '' : ' (unverified)'}`;
+}

@@ -1,0 +1,132 @@
+import type { Feature, InvocationSummary, Spend, TaskState } from '../../domain/feature.js';
+import { clip, plural, shortSha } from '../../domain/text.js';
+import { bold, dim, type Lines, type Span, type Tone, table, toned, usd } from './lines.js';
+
+const LIVE_TITLE_MAX_CHARS = 60;
+
+const STATUS_TONES: Record<Feature['status'], Tone> = {
+  running: 'cyan',
+  waiting: 'yellow',
+  paused: 'yellow',
+  completed: 'green',
+  failed: 'red',
+  cancelled: 'red',
+};
+
+const TASK_MARKS: Record<TaskState['status'], Span> = {
+  pending: dim('○'),
+  running: toned('cyan', '●'),
+  merged: toned('green', '✓'),
+  blocked: toned('yellow', '!'),
+  skipped: dim('-'),
+};
+
+const PHASES: Record<Feature['phase'], string> = {
+  prepare: 'checking the base',
+  discover: 'writing the spec',
+  plan: 'planning',
+  wave: 'building',
+  handoff: 'verifying the handoff',
+  finish: 'finishing',
+  closed: 'closed',
+};
+
+export const statusOf = ({ status }: Feature) => toned(STATUS_TONES[status], status);
+
+export const modelName = (model: string) => model.replace(/^claude-/, '');
+
+export function describeSpend({ usd: spent, unknownUsd, budgetUsd }: Spend): string {
+  const budget = budgetUsd === null ? '' : ` of ${usd(budgetUsd)}`;
+  const unknown = unknownUsd > 0 ? `, and up to ${usd(unknownUsd)} unknown` : '';
+  return `${usd(spent)}${budget}${unknown}`;
+}
+
+export function progressOf({ tasks }: Feature): string {
+  return `${tasks.filter(({ status }) => status === 'merged').length}/${tasks.length}`;
+}
+
+export function headline(feature: Feature): Span[] {
+  const facts = [
+    feature.status === 'running' && PHASES[feature.phase],
+    feature.tasks.length > 0 && `${progressOf(feature)} merged`,
+    describeSpend(feature.spend),
+  ];
+  const rest = facts.flatMap((fact) => (fact ? [dim(' · '), fact] : []));
+  return [bold(feature.id), '  ', statusOf(feature), ...rest];
+}
+
+/** What is happening now, short enough to be drawn again and again. */
+export function liveView(feature: Feature): Lines {
+  const wave = feature.waves.find(({ status }) => status === 'running');
+  const tasks = feature.tasks
+    .filter(({ id }) => wave?.tasks.includes(id))
+    .map((task) => ({ ...task, title: clip(task.title, LIVE_TITLE_MAX_CHARS) }));
+  return [
+    '',
+    headline(feature),
+    wave && `  Wave ${wave.number}`,
+    taskTable(feature, tasks),
+    ...otherAgents(feature),
+  ];
+}
+
+/** Every wave with its tasks, then the tasks that no wave has taken yet. */
+export function wavesView(feature: Feature): Lines {
+  const waves = feature.waves.filter(({ status }) => status !== 'rewound');
+  // A task that was sent back belongs to the last wave that took it.
+  const waveOf = ({ id }: TaskState) => waves.findLast(({ tasks }) => tasks.includes(id));
+  const later = feature.tasks.filter((task) => !waveOf(task));
+  return [
+    ...waves.flatMap((wave) => [
+      [`  Wave ${wave.number} `, dim(wave.status)],
+      taskTable(
+        feature,
+        feature.tasks.filter((task) => waveOf(task) === wave),
+      ),
+    ]),
+    later.length > 0 && '  Not started',
+    taskTable(feature, later),
+    ...otherAgents(feature),
+  ];
+}
+
+function taskTable({ agents }: Feature, tasks: TaskState[]) {
+  const rows = tasks.flatMap((task) => {
+    const working = agents.filter(({ subject }) => subject === task.id).map(describeAgent);
+    const notes = task.status === 'running' && working.length > 0 ? working : describeTask(task);
+    return [
+      [TASK_MARKS[task.status], task.id, task.title],
+      ...notes.map((note) => ['', '', dim(note)]),
+    ];
+  });
+  return table(rows, 4);
+}
+
+function describeTask({ status, commit, attempts }: TaskState): string[] {
+  const model = attempts.at(-1)?.model;
+  const facts = [
+    status === 'running' ? 'checking and merging' : status,
+    commit && shortSha(commit),
+    model && `${modelName(model)} · ${plural(attempts.length, 'attempt')}`,
+  ];
+  return status === 'pending' ? [] : [facts.filter(Boolean).join(' · ')];
+}
+
+function otherAgents({ agents, tasks }: Feature): Lines {
+  return agents
+    .filter(({ subject }) => !tasks.some(({ id }) => id === subject))
+    .map((agent) => ['    ', TASK_MARKS.running, '  ', dim(describeAgent(agent))]);
+}
+
+function describeAgent(agent: InvocationSummary): string {
+  const { role, model, attempt, steps, contextTokens, windowTokens, waitingFor } = agent;
+  const context = contextTokens === null ? '?' : Math.round((100 * contextTokens) / windowTokens);
+  const facts = [
+    `${role} on ${modelName(model)}`,
+    `attempt ${attempt}`,
+    `step ${steps}`,
+    `context ${context}%`,
+    usd(agent.usd),
+  ];
+  return facts.join(' · ') + (waitingFor ? `\nwaiting: ${waitingFor}` : '');
+}
