@@ -215,11 +215,13 @@ test("the held secrets are the settings' tokens and the secret or granted variab
   const env = {
     GH_TOKEN: 'forge-one',
     LICENCE: 'granted-value-1',
+    PGPASSWORD: 'database-two',
     REGION: 'eu-west-1',
     PWD: '/srv/shop',
   };
   expect(heldSecrets(settings, env).sort()).toEqual([
     'database-one',
+    'database-two',
     'forge-one',
     'granted-value-1',
     'model-one',

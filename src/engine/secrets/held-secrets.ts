@@ -2,7 +2,8 @@ import type { Settings } from '../../domain/settings.js';
 import { secretValuesIn } from './secret-files.js';
 import { isTrivial } from './trivial.js';
 
-const SECRET_VARIABLE = /(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|(API|ACCESS|SECRET|PRIVATE)_?KEY)$/i;
+const SECRET_VARIABLE =
+  /(^|_)(TOKEN|SECRET|(PG)?PASSWORD|PASSWD|(API|ACCESS|SECRET|PRIVATE)_?KEY)$/i;
 
 /** The secrets that the service itself has: its keys and tokens, and the variables it may grant. */
 export function heldSecrets(settings: Settings, env: Record<string, string | undefined>): string[] {
