@@ -41,7 +41,7 @@ export async function takeLease(
 
   const status = earlier.status === STOPPED ? RUNNING : earlier.status;
   await updateInvocation(transaction, lease)
-    .set({ epoch: lease.epoch, status, updated_at: now() })
+    .set({ epoch: lease.epoch, identity: identityOf(invocation), status, updated_at: now() })
     .execute();
   await loseReservations(transaction, lease);
   return { lease, attempt: earlier.attempt };
@@ -118,9 +118,10 @@ function updateInvocation(transaction: Queries, { featureId, key }: Lease) {
 
 async function insertInvocation(
   transaction: Queries,
-  { featureId, inputHash, id, parent, subject, role, model, windowTokens }: NewInvocation,
+  invocation: NewInvocation,
   { key, epoch }: Lease,
 ): Promise<number> {
+  const { featureId, inputHash, subject, role } = invocation;
   const series = digest(subject, role);
   const next = (column: 'attempt' | 'position') =>
     transaction
@@ -133,7 +134,7 @@ async function insertInvocation(
     .values({
       feature_id: featureId,
       key,
-      identity: JSON.stringify({ id, parent, subject, role, model, windowTokens }),
+      identity: identityOf(invocation),
       series,
       attempt: next('attempt').where('series', '=', series),
       position: next('position'),
@@ -151,6 +152,11 @@ async function insertInvocation(
     .returning('attempt')
     .executeTakeFirstOrThrow();
   return attempt;
+}
+
+/** A new configuration may change the model and the window between two tries. */
+function identityOf({ id, parent, subject, role, model, windowTokens }: NewInvocation): string {
+  return JSON.stringify({ id, parent, subject, role, model, windowTokens });
 }
 
 function toSummary(row: Tables['invocations']): InvocationSummary {
