@@ -1,5 +1,11 @@
-import { ApplicationFailure, Context } from '@temporalio/activity';
-import { InputError, messageOf, NeedError, OutageError } from '../domain/errors.js';
+import { Context } from '@temporalio/activity';
+import {
+  environmentError,
+  InputError,
+  messageOf,
+  NeedError,
+  OutageError,
+} from '../domain/errors.js';
 import type { Need } from '../domain/gates.js';
 import type { Job, Outcome } from '../domain/steps.js';
 import { clip } from '../domain/text.js';
@@ -7,10 +13,17 @@ import { createRedactor } from '../engine/secrets/redactor.js';
 import { DamagedBlobError } from '../store/blobs.js';
 import type { Dependencies } from './dependencies.js';
 import { openScope, type StepScope } from './step-scope.js';
+import {
+  assertNotCrashing,
+  countFailure,
+  earlierTries,
+  hasWaitedEnough,
+  type Tries,
+} from './tries.js';
 
 /** A cancellation reaches an activity only in the reply to a heartbeat. */
 const HEARTBEAT_INTERVAL_MS = 250;
-const FAULTS_BEFORE_ASKING = 6;
+const STORE_RETRY_MS = 2000;
 
 type Step = (scope: StepScope, input: never) => Promise<unknown>;
 
@@ -19,35 +32,38 @@ export function stepActivity(dependencies: Dependencies, step: Step) {
   return async (job: Job, input: never): Promise<Outcome<unknown>> => {
     const context = Context.current();
     const { info, cancellationSignal: signal } = context;
-    // Unlike Temporal's count of tries, this leaves out crashes and outages.
-    const progress = { faults: Number(info.heartbeatDetails?.faults ?? 0) };
-    const heartbeats = setInterval(() => context.heartbeat(progress), HEARTBEAT_INTERVAL_MS);
-    const fields = logFields(job, input);
+    const tries = earlierTries(info.heartbeatDetails);
+    const heartbeats = setInterval(() => context.heartbeat(tries), HEARTBEAT_INTERVAL_MS);
     try {
+      assertNotCrashing(tries, info.attempt);
       const key = `${info.workflowExecution?.runId}/${info.activityId}`;
       const value = await step(await openScope(dependencies, job, { signal, key }), input);
-      context.log.info('Step done', fields);
+      context.log.info('Step done');
       return { kind: 'done', value };
     } catch (error) {
       if (signal.aborted) return await context.cancelled;
-      const reason = clip(await createRedactor(dependencies).redact(messageOf(error)));
-      const need = needOf(error);
-      context.log.warn(need ? 'Step needs a person' : 'Step failed', { ...fields, reason, error });
+      const cause = await causeOf(error, dependencies, tries);
+      const reason = clip(await createRedactor(dependencies).redact(messageOf(cause)));
+      const need = needOf(cause);
+      context.log.warn(need ? 'Step needs a person' : 'Step failed', { reason, error });
       if (need) return { kind: 'needs', need: { ...need, summary: reason } };
 
-      const isOutage = error instanceof OutageError || !(await isStoreUp(dependencies));
-      if (!isOutage) progress.faults += 1;
-      context.heartbeat(progress);
-      throw ApplicationFailure.create({
-        message: reason,
-        type: isOutage ? 'Outage' : 'Fault',
-        nonRetryable: progress.faults >= FAULTS_BEFORE_ASKING,
-        nextRetryDelay: error instanceof OutageError ? error.retryAfterMs : undefined,
-      });
+      const failure = countFailure(tries, reason, cause);
+      context.heartbeat(tries);
+      throw failure;
     } finally {
       clearInterval(heartbeats);
     }
   };
+}
+
+/** Whatever fails while the store is down is an outage, and a long outage needs a person. */
+async function causeOf(error: unknown, dependencies: Dependencies, tries: Tries) {
+  if (needOf(error)) return error;
+  const isOutage = error instanceof OutageError || !(await isStoreUp(dependencies));
+  if (!isOutage) return error;
+  if (hasWaitedEnough(tries)) return environmentError(`Waited an hour. ${messageOf(error)}`);
+  return error instanceof OutageError ? error : new OutageError(messageOf(error), STORE_RETRY_MS);
 }
 
 /** No retry mends bad input or a damaged document, but a person can. */
@@ -64,8 +80,4 @@ function isStoreUp({ store }: Dependencies): Promise<boolean> {
     () => true,
     () => false,
   );
-}
-
-function logFields(job: Job, input: { wave?: number; task?: string; subject?: { name: string } }) {
-  return { feature: job.feature.id, wave: input.wave, task: input.task ?? input.subject?.name };
 }

@@ -29,6 +29,9 @@ export const DECISION_TEXT_MAX_CHARS = 8000;
 /** Prose that enters workflow history is cut to this; the whole stays in the store. */
 export const SUMMARY_MAX_CHARS = 2000;
 
+/** An outage is waited out for this long before a person is asked. */
+export const OUTAGE_MAX_MS = 60 * 60_000;
+
 /** What one decision of one policy may use. A step is a function call or a turn of a loop. */
 export const POLICY_MAX_STEPS = 5_000_000;
 export const POLICY_MAX_MEMORY_BYTES = 128 * MIB;

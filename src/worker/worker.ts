@@ -5,6 +5,7 @@ import { createReporting } from '../activities/reporting.js';
 import { stepActivity } from '../activities/step-activity.js';
 import { STEPS } from '../activities/steps.js';
 import { agentTaskQueue } from '../domain/steps.js';
+import { logFields } from './log-fields.js';
 import type { Temporal } from './temporal/connect.js';
 
 /** Built with the package, so that no bundler runs on a user's machine. */
@@ -26,7 +27,7 @@ export type RunningWorker = {
 export async function startWorker(
   dependencies: Dependencies,
   temporal: Temporal,
-  tuning: Pick<WorkerOptions, 'maxCachedWorkflows'> = {},
+  tuning: Pick<WorkerOptions, 'maxCachedWorkflows' | 'interceptors'> = {},
 ): Promise<RunningWorker> {
   const { taskQueue, maxAgents } = dependencies.settings;
   const steps = Object.entries(STEPS).map(([name, step]) => [
@@ -39,6 +40,7 @@ export async function startWorker(
     activities: { ...Object.fromEntries(steps), ...createReporting(dependencies) },
     // A cancellation arrives only with a heartbeat that was sent.
     maxHeartbeatThrottleInterval: '1 second',
+    interceptors: { activity: [logFields, ...(tuning.interceptors?.activity ?? [])] },
   } satisfies Partial<WorkerOptions>;
 
   const workers = [
@@ -46,11 +48,10 @@ export async function startWorker(
       ...common,
       taskQueue,
       workflowBundle: { codePath: WORKFLOW_BUNDLE },
-      maxCachedWorkflows: MAX_CACHED_WORKFLOWS,
+      maxCachedWorkflows: tuning.maxCachedWorkflows ?? MAX_CACHED_WORKFLOWS,
       maxConcurrentActivityTaskExecutions: MAX_CONCURRENT_STEPS,
       // How long a workflow waits for the worker that has it cached, which may be dead.
       stickyQueueScheduleToStartTimeout: '2 seconds',
-      ...tuning,
     }),
     await Worker.create({
       ...common,

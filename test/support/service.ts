@@ -22,7 +22,8 @@ afterAll(() => Promise.all(services.map((service) => service.stop())));
 
 /**
  * The whole product in this process, on the shared Temporal server, with a scripted model.
- * `wrap` may replace the worker's dependencies. With `WORKFLOW_CACHE=off` every step is replayed.
+ * `wrap` may replace the worker's dependencies, and `aroundActivity(info, run)` encloses each try
+ * of an activity. With `WORKFLOW_CACHE=off` every step is replayed.
  */
 export async function startService(options = {}) {
   const { wrap = (dependencies) => dependencies, hasWorker = true } = options;
@@ -46,7 +47,10 @@ export async function startService(options = {}) {
   const store = await openStore(settings);
   const app = await buildApp({ settings, store, temporal, logger });
   const dependencies = wrap(await createDependencies(settings, store));
-  const tuning = isCacheOff ? { maxCachedWorkflows: 0 } : {};
+  const tuning = {
+    ...(isCacheOff && { maxCachedWorkflows: 0 }),
+    ...(options.aroundActivity && { interceptors: interceptorsFor(options.aroundActivity) }),
+  };
   const worker = hasWorker ? await startWorker(dependencies, temporal, tuning) : undefined;
 
   function request(method, path, payload) {
@@ -84,4 +88,13 @@ export async function startService(options = {}) {
   const service = { ...parts, stop: () => (stopped ??= stop()) };
   services.push(service);
   return service;
+}
+
+function interceptorsFor(aroundActivity) {
+  const intercept = ({ info }) => ({
+    inbound: {
+      execute: (input, next) => aroundActivity({ ...info, args: input.args }, () => next(input)),
+    },
+  });
+  return { activity: [intercept] };
 }

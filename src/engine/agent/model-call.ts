@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { environmentError, NeedError, OutageError } from '../../domain/errors.js';
+import { OUTAGE_MAX_MS } from '../../domain/limits.js';
 import type { Price } from '../../domain/settings.js';
 import { ModelError } from './model/errors.js';
 import { costOf, priceOf, worstCaseCost } from './model/prices.js';
@@ -16,7 +17,9 @@ const ESTIMATE_SAFETY_FACTOR = 1.5;
 const LEDGER_POLL_MS = 200;
 const BACKOFF_FIRST_MS = 1000;
 const BACKOFF_MAX_MS = 60_000;
-const OUTAGE_MAX_MS = 60 * 60_000;
+
+/** The journal times these itself, and starts again at each reply. */
+export class ModelOutageError extends OutageError {}
 
 /** Buys one reply and records it, or records what must change before one can be had. */
 export async function askModel(run: Run): Promise<void> {
@@ -100,5 +103,5 @@ async function noteOutage(run: Run, error: ModelError, elapsedMs: number): Promi
   const event = { type: 'outage', invocation, reason, retryAfterMs } as const;
   const key = `${invocation}:outage:${run.journal.entries.length}`;
   await run.store.events.append(run.featureId, [{ key, event }]);
-  return new OutageError(reason, retryAfterMs);
+  return new ModelOutageError(reason, retryAfterMs);
 }

@@ -1,8 +1,8 @@
 import { ActivityCancellationType, type ActivityOptions, workflowInfo } from '@temporalio/workflow';
 import { AGENT_STEPS, agentTaskQueue } from '../../domain/steps.js';
 
-/** Outages are waited out by the step itself. This bound catches a step that kills its worker. */
-const STEP_MAX_TRIES = 200;
+/** A step bounds its own tries, by their cause. This is for one that no worker can even start. */
+const STEP_MAX_TRIES = 10_000;
 const DELIVERY_MAX_TRIES = 12;
 
 const STEP_OPTIONS: ActivityOptions = {
