@@ -1,0 +1,68 @@
+import { createWorkspaces } from '../../src/engine/workspace/workspaces.js';
+
+/**
+ * The worker's dependencies, with every call that changes something outside the process passed
+ * through `effect(name, run)`. `atEntry(role, count)` is told how long the journal in use is.
+ */
+export function withSeams(dependencies, { effect, atEntry }) {
+  function seam(object, label, ...methods) {
+    // A copy by spreading would freeze the object's getters.
+    const copy = Object.defineProperties({}, Object.getOwnPropertyDescriptors(object));
+    for (const method of methods) {
+      copy[method] = (...args) => effect(`${label}.${method}`, () => object[method](...args));
+    }
+    return copy;
+  }
+
+  async function begin(invocation) {
+    const { role } = invocation;
+    const journal = await effect(`journal.begin ${role}`, () =>
+      dependencies.store.journal.begin(invocation),
+    );
+    let count = journal.entries.length;
+    atEntry(role, count);
+
+    async function append(entry, also) {
+      const added = await effect(`journal.append ${entry.kind}`, () => journal.append(entry, also));
+      count += 1;
+      atEntry(role, count);
+      return added;
+    }
+
+    return { ...seam(journal, 'journal', 'progress'), append };
+  }
+
+  const { settings, store: plain } = dependencies;
+  const store = {
+    ...plain,
+    blobs: (featureId) => seam(plain.blobs(featureId), 'blobs', 'put', 'putJson'),
+    events: seam(plain.events, 'events', 'append'),
+    receipts: seam(plain.receipts, 'receipts', 'save', 'forget'),
+    bundles: seam(plain.bundles, 'bundles', 'put'),
+    marks: seam(plain.marks, 'marks', 'set', 'claim'),
+    ledger: seam(plain.ledger, 'ledger', 'reserve', 'release', 'lose'),
+    journal: { ...plain.journal, begin },
+  };
+  const shell = seam(dependencies.shell, 'shell', 'run');
+  const workspaces = createWorkspaces({ settings, store, shell });
+
+  async function open(feature) {
+    const workspace = await workspaces.open(feature);
+    return {
+      ...workspace,
+      git: seam(workspace.git, 'git', 'merge', 'writeTree'),
+      branches: seam(workspace.branches, 'branches', 'pinBase', 'publish', 'keep', 'pushUpstream'),
+      withSlot: (request, use) =>
+        workspace.withSlot(request, (slot) => use(seam(slot, 'slot', 'snapshot'))),
+    };
+  }
+
+  return {
+    ...dependencies,
+    store,
+    shell,
+    workspaces: { ...workspaces, open },
+    model: seam(dependencies.model, 'model', 'send'),
+    hooks: seam(dependencies.hooks, 'hooks', 'run'),
+  };
+}
