@@ -14,7 +14,7 @@ const POLL_MS = 25;
 const DATABASE_FILE = 'temporal.db';
 
 /** With its defaults, the server spends a second on each timer and each continue-as-new. */
-const TUNING = [
+export const TUNING = [
   'history.workflowIdReuseMinimalInterval="0s"',
   'history.timerProcessorMaxTimeShift="10ms"',
   'history.transferProcessorMaxPollRPS=1000',
