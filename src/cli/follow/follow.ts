@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { OutageError } from '../../domain/errors.js';
+import type { RecordedEvent } from '../../domain/events.js';
 import { type Feature, isClosed } from '../../domain/feature.js';
 import type { Decision, Gate } from '../../domain/gates.js';
 import { isAtWork } from '../at-work.js';
@@ -8,7 +9,7 @@ import { RefusedError } from '../client/http.js';
 import { eventLine } from '../terminal/event-view.js';
 import { liveView } from '../terminal/feature-view.js';
 import { gateView } from '../terminal/gate-view.js';
-import { toned } from '../terminal/lines.js';
+import { type Lines, toned } from '../terminal/lines.js';
 import type { Screen } from '../terminal/screen.js';
 import { createDisplay } from './display.js';
 import { evidenceFor } from './evidence.js';
@@ -28,6 +29,8 @@ export type FollowOptions = {
   answer?(gate: Gate, feature: Feature): Answer | undefined | Promise<Answer | undefined>;
   /** Called before a decision is sent. */
   beforeDecision?(answer: Answer): Promise<void>;
+  /** Lines to show below an event's own. */
+  remarkOn?(event: RecordedEvent): Lines;
   signal?: AbortSignal;
 };
 
@@ -51,7 +54,9 @@ export async function followFeature(api: Api, id: string, options: FollowOptions
     const events = await api.events(id, lastEventId);
     lastEventId = events.at(-1)?.id ?? lastEventId;
     for (const event of events) if (event.type === 'ignored') decided.delete(event.gate ?? '');
-    display.print(events.map(eventLine));
+    display.print(
+      events.flatMap((event) => [eventLine(event), ...(options.remarkOn?.(event) ?? [])]),
+    );
     return feature;
   }
 

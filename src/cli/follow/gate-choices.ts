@@ -10,6 +10,8 @@ import type { Prompts } from '../terminal/prompts.js';
 import type { Occasion } from './ask.js';
 import type { Answer } from './follow.js';
 
+export const AS_SUGGESTED = 'As you suggested.';
+
 /** An entry of a gate's menu. One that only shows something gives no answer. */
 type Choice = { label: string; hint: string; take(): Promise<Answer | undefined> };
 
@@ -66,7 +68,7 @@ async function answerQuestions({ gate }: Occasion, prompts: Prompts): Promise<st
   for (const [index, { text, suggestedAnswer }] of (gate.questions ?? []).entries()) {
     const answer = await prompts.text(`${index + 1}. ${text}`, { fallback: suggestedAnswer });
     // The agent knows its own suggestion, and a decision's text has a limit.
-    answers.push(`${index + 1}. ${answer === suggestedAnswer ? 'As you suggested.' : answer}`);
+    answers.push(`${index + 1}. ${answer === suggestedAnswer ? AS_SUGGESTED : answer}`);
   }
   return answers.join('\n');
 }

@@ -5,6 +5,15 @@ import { declare, detachOption, exitWith, jsonOption } from './declare.js';
 export function declareStarting(program: Command): void {
   program.commandsGroup('Start:');
 
+  declare(program, 'demo', {
+    summary: 'watch a feature being built, with scripted replies and no key',
+    details: 'It works on an example project, with a service and a data directory of its own.',
+    examples: ['demo', 'demo --yes --json'],
+  })
+    .option('--yes', 'agree at every gate without asking')
+    .addOption(jsonOption())
+    .action(async (options) => exitWith((await import('../commands/demo.js')).runDemo(options)));
+
   declare(program, 'run [request]', {
     summary: 'start a feature and follow it',
     details:

@@ -3,7 +3,7 @@ import { type AddressInfo, createServer } from 'node:net';
 import { environmentError, InputError } from '../../domain/errors.js';
 
 export const LOOPBACK = '127.0.0.1';
-const UI_PORT_OFFSET = 1000;
+export const UI_PORT_OFFSET = 1000;
 const PORT_MAX = 65_535;
 
 export type Ports = { port: number; uiPort: number };
