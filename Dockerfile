@@ -16,6 +16,7 @@ COPY --from=build /app/package.json ./
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/bin bin
 COPY --from=build /app/dist dist
+COPY --from=build /app/examples examples
 RUN ln -s /app/bin/breakwater.js /usr/local/bin/breakwater \
  && install -d -o node -g node -m 700 /data
 
