@@ -70,7 +70,8 @@ async function actOn(run: FeatureRun, { signal, payload }: InboxItem): Promise<v
       run.amendments.push({ signal, payload: parse(SteerSignal, payload).text });
       return;
     case WAVE_REQUEST_SIGNAL:
-      return run.onWaveRequest?.(parse(WaveRequest, payload));
+      if (!run.onWaveRequest) throw new Ignored('No wave is running.');
+      return run.onWaveRequest(parse(WaveRequest, payload));
     default:
       throw new Ignored('There is no such signal.');
   }
