@@ -12,6 +12,11 @@ const MEASURES = {
   growth: 'measures/growth.js',
   pack: 'measures/pack.js',
   sandbox: 'measures/sandbox.js',
+  waves: 'features/waves.js',
+  recovery: 'features/recovery.js',
+  load: 'features/load.js',
+  tasks: 'features/tasks.js',
+  stored: 'features/stored.js',
 };
 
 function hardware(loadAtStart) {

@@ -45,6 +45,11 @@ export default async function measure({ scratch }) {
   });
   return [
     { name: '10,000 stored features: list and read', unit: 'ms', ...grown('ms'), atMost: 12 },
-    { name: "10,000 stored features: the API's peak", unit: 'MB', ...grown('megabytes'), atMost: 2 },
+    {
+      name: "10,000 stored features: the API's peak",
+      unit: 'MB',
+      ...grown('megabytes'),
+      atMost: 2,
+    },
   ];
 }

@@ -88,6 +88,8 @@ export function openObjects({ featureId, cache, origin, bundles }: Sources) {
 
   async function ensure(commit: Sha): Promise<void> {
     assertObjectIds(commit);
+    // Another feature may have put the commit in the mirror, which this one reads through its own.
+    await cache.prepare();
     if (await bring(commit)) return;
     throw environmentError(
       `The commit ${commit} is neither in the store nor in ${origin.location}.`,
