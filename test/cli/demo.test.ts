@@ -58,7 +58,7 @@ test("the demo builds its feature, and uses nothing of the person's own", async 
     `git switch ${feature.branch}`,
     'run "Describe the feature"',
     'Review page',
-    'BREAKWATER_HOME=\\S+ \\S+ api',
+    'BREAKWATER_HOME=.* api',
   ];
   expect(stderr).toMatch(new RegExp(story.join('.*'), 's'));
   expect(stderr).toContain(feature.temporalUrl);

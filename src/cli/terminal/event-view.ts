@@ -90,8 +90,9 @@ function describeControl(event: RecordedEvent): Span | undefined {
 
 type EventOf<Type> = Extract<RecordedEvent, { type: Type }>;
 
+/** The first line names the fault. The rest, such as a stack trace, is for the agent. */
 function brief(reason: string): string {
-  return clip(reason.trim().replace(/\s+/g, ' '), REASON_MAX_CHARS);
+  return clip(firstLine(reason), REASON_MAX_CHARS);
 }
 
 function describeTask({ task, status, commit }: EventOf<'task'>): Span | undefined {

@@ -15,7 +15,7 @@ const T3_TESTS = {
 };
 const T5_TEST = 'invoice prices a month of the log';
 const OFF_SCRIPT = call('give_up', {
-  reason: "The demo's replies are scripted, and the script has none for this. Skip it, or cancel.",
+  reason: "The demo's replies are scripted, and the script has none for this. Cancel to end it.",
 });
 
 /** All that the model says in the demo. What becomes of it is up to the real checks. */

@@ -20,6 +20,9 @@ const FAILURES: Record<string, string[]> = {
 const FIRST_RESET =
   'Commits and test results are checked and written down as a handoff. The next wave starts from that alone, with a fresh context.';
 
+const FIRST_EVIDENCE =
+  'New tests are also run on the old code, where they must fail. Those of a new module only fail to load there, which the gate calls weak evidence.';
+
 export const OPENING: Lines = [
   bold('Breakwater demo'),
   '',
@@ -41,6 +44,8 @@ export function createNarrator(): (event: RecordedEvent) => Lines {
 
   function remarkOn(event: RecordedEvent): string | undefined {
     if (event.type === 'attempt-ended' && event.reason) return untold[event.task]?.shift();
+    if (event.type === 'gate-opened' && event.gate.kind === 'wave' && event.gate.wave === 1)
+      return FIRST_EVIDENCE;
     return event.type === 'handoff-published' && event.wave === 1 ? FIRST_RESET : undefined;
   }
 
@@ -68,7 +73,8 @@ export function nextSteps({ status, repo, branch }: Feature): Lines {
 /** `api` starts no worker, so no real model can ever take the demo's feature up. */
 export function howToReopen(home: string): Lines {
   return commands('The two pages close with the demo. To open them again:', [
-    `BREAKWATER_HOME=${quoted(home)} ${program()} api`,
+    `BREAKWATER_HOME=${quoted(home)} \\`,
+    `  ${program()} api`,
   ]);
 }
 
