@@ -30,7 +30,7 @@ export async function createPolicies(settings: Pick<Settings, 'policies'>): Prom
   const sandbox = createSandbox();
   const policies: Policy[] = [];
   for (const point of PolicyPoint.options) {
-    const program = { code: await loadBuiltin(point) };
+    const program = { code: await loadBuiltin(point), isStateless: true };
     policies.push({ point, name: `The built-in ${point} policy`, isBuiltin: true, program });
   }
   for (const entry of settings.policies) {

@@ -31,23 +31,29 @@ export type Program = {
   code: string;
   /** Steps do not count the time inside one built-in call, such as sorting a huge array. */
   timeoutMs?: number;
+  /** The code is known to keep no state, so one interpreter can serve all its calls. */
+  isStateless?: boolean;
 };
 
 export type Sandbox = {
-  /** Calls the program in a fresh interpreter, with JSON in and out. Throws if it fails. */
+  /** Calls the program, with JSON in and out. Throws if it fails. */
   call(program: Program, input: unknown): Promise<unknown>;
 };
+
+type Interpreter = { call(input: string): string; dispose(): void };
+type Engine = { module: QuickJSWASMModule; kept: Map<Program, Interpreter> };
 
 export function createSandbox(): Sandbox {
   const inTurn = pLimit(1);
   const withDeadline = createDeadline();
-  let engine: QuickJSWASMModule | undefined;
+  let engine: Engine | undefined;
 
-  async function call({ code, timeoutMs }: Program, input: unknown): Promise<unknown> {
-    const current = engine ?? (await startEngine());
+  async function call(program: Program, input: unknown): Promise<unknown> {
+    const { timeoutMs } = program;
+    const current = engine ?? { module: await loadModule(), kept: new Map() };
     // A failure may leave the engine's heap full or corrupt, so only success keeps it.
     engine = undefined;
-    const run = () => interpret(current, code, JSON.stringify(input));
+    const run = () => interpret(current, program, JSON.stringify(input));
     const output = timeoutMs === undefined ? run() : withDeadline(run, timeoutMs);
     engine = current;
     return JSON.parse(output);
@@ -56,7 +62,7 @@ export function createSandbox(): Sandbox {
   return { call: (program, input) => inTurn(call, program, input) };
 }
 
-function startEngine(): Promise<QuickJSWASMModule> {
+function loadModule(): Promise<QuickJSWASMModule> {
   // QuickJS's own memory limit does not hold in this build. A maximum on the module's memory does.
   const wasmMemory = new WebAssembly.Memory({
     initial: INITIAL_MEMORY_BYTES / PAGE_BYTES,
@@ -65,37 +71,55 @@ function startEngine(): Promise<QuickJSWASMModule> {
   return newQuickJSWASMModuleFromVariant(newVariant(RELEASE_SYNC, { wasmMemory }));
 }
 
-function interpret(engine: QuickJSWASMModule, code: string, input: string): string {
+/** Starting an interpreter takes far longer than a decision, and an agent's step needs two. */
+function interpret({ module, kept }: Engine, program: Program, input: string): string {
+  const interpreter = kept.get(program) ?? startInterpreter(module, program.code);
+  const output = interpreter.call(input);
+  if (program.isStateless) kept.set(program, interpreter);
+  else interpreter.dispose();
+  return output;
+}
+
+function startInterpreter(module: QuickJSWASMModule, code: string): Interpreter {
   let steps = 0;
-  const runtime = engine.newRuntime({
+  const scope = new Scope();
+  const runtime = module.newRuntime({
     maxStackSizeBytes: STACK_MAX_BYTES,
     interruptHandler() {
       steps += STEPS_PER_POLL;
       return steps > POLICY_MAX_STEPS;
     },
   });
-  const context = runtime.newContext({ intrinsics: { ...DefaultIntrinsics, Date: false } });
-  try {
-    const output = callPolicy(context, code, input);
-    context.dispose();
-    runtime.dispose();
-    return output;
-  } catch (error) {
-    throw steps > POLICY_MAX_STEPS ? new Error(`more than ${POLICY_MAX_STEPS} steps`) : error;
+  scope.manage(runtime);
+  const intrinsics = { ...DefaultIntrinsics, Date: false };
+  const context = scope.manage(runtime.newContext({ intrinsics }));
+  let decide: Interpreter['call'] | undefined;
+
+  function call(input: string): string {
+    steps = 0;
+    try {
+      decide ??= loadPolicy(context, scope, code);
+      return decide(input);
+    } catch (error) {
+      throw steps > POLICY_MAX_STEPS ? new Error(`more than ${POLICY_MAX_STEPS} steps`) : error;
+    }
   }
+
+  return { call, dispose: () => scope.dispose() };
 }
 
-function callPolicy(context: QuickJSContext, code: string, input: string): string {
-  return Scope.withScope((scope) => {
-    const evaluate = (script: string) =>
-      scope.manage(context.evalCode(script, 'policy', { type: 'global' }).unwrap());
-    const caller = evaluate(CALLER);
-    const policy = evaluate(code);
-    if (context.typeof(policy) !== 'function') throw new Error('no function is its default export');
-    const facts = scope.manage(context.newString(input));
-    const output = context.callFunction(caller, context.undefined, policy, facts).unwrap();
-    return context.getString(scope.manage(output));
-  });
+function loadPolicy(context: QuickJSContext, scope: Scope, code: string): Interpreter['call'] {
+  const evaluate = (script: string) =>
+    scope.manage(context.evalCode(script, 'policy', { type: 'global' }).unwrap());
+  const caller = evaluate(CALLER);
+  const policy = evaluate(code);
+  if (context.typeof(policy) !== 'function') throw new Error('no function is its default export');
+  return (input) =>
+    context
+      .newString(input)
+      .consume((facts) => context.callFunction(caller, context.undefined, policy, facts))
+      .unwrap()
+      .consume((output) => context.getString(output));
 }
 
 /** Node's `vm` serves only as a timer here: nothing else can stop WebAssembly on this thread. */

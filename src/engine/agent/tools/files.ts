@@ -1,4 +1,5 @@
-import { readFile, stat } from 'node:fs/promises';
+import { statSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { InputError } from '../../../domain/errors.js';
 import { FILE_MAX_BYTES } from '../../../domain/limits.js';
 import type { Run } from '../types.js';
@@ -24,11 +25,7 @@ export async function onPath<T>({ path }: Place, operation: () => Promise<T>): P
 }
 
 export function statOf(place: Place) {
-  return onPath(place, () =>
-    stat(place.absolute).catch((error: NodeJS.ErrnoException) => {
-      if (error.code !== 'ENOENT') throw error;
-    }),
-  );
+  return onPath(place, async () => statSync(place.absolute, { throwIfNoEntry: false }));
 }
 
 /** Nothing when there is no such file. */
