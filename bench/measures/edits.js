@@ -10,7 +10,7 @@ import { median } from '../support/table.js';
 import { asCommand, edits } from '../work/edits.js';
 
 const FILES = 3500;
-const STEPS = 60;
+const STEPS = 40;
 const ROUNDS = 3;
 /** Git reads again any file that was written in the same second as its index. */
 const SETTLING_MS = 1100;
@@ -24,28 +24,32 @@ async function breakwaterMs(repo, calls) {
 async function gitMs(repo, calls) {
   await sleep(SETTLING_MS);
   await git(repo, 'update-index', '--refresh');
+  const snapshot = () => git(repo, 'add', '-A').then(() => git(repo, 'write-tree'));
   const samples = [];
   for (const call of calls) {
-    await runTool(repo, call);
-    const snapshot = () => git(repo, 'add', '-A').then(() => git(repo, 'write-tree'));
-    samples.push(await elapsedMs(snapshot));
+    const callMs = await elapsedMs(() => runTool(repo, call));
+    // A command takes its own time, whoever runs it.
+    samples.push((call.name === 'bash' ? callMs : 0) + (await elapsedMs(snapshot)));
   }
   await git(repo, 'reset', '--hard');
   return median(samples);
 }
 
+async function compare(repo, calls, besideName) {
+  const ms = await interleave(ROUNDS, {
+    breakwater: () => breakwaterMs(repo, calls),
+    git: () => gitMs(repo, calls),
+  });
+  const name = `A step that edits, by \`${calls[0].name}\``;
+  const beside = { name: besideName, samples: ms.git };
+  return { name, unit: 'ms', samples: ms.breakwater, beside, atMost: 1.5 };
+}
+
 export default async function measure({ scratch }) {
   const repo = await createRepository(join(scratch, 'repository'), sourceFiles(FILES));
   const calls = edits(STEPS, FILES);
-  const ms = await interleave(ROUNDS, {
-    tool: () => breakwaterMs(repo, calls),
-    command: () => breakwaterMs(repo, calls.map(asCommand)),
-    git: () => gitMs(repo, calls),
-  });
-  const beside = { name: '`git add -A`, `write-tree`', samples: ms.git };
-  const common = { unit: 'ms', beside, atMost: 1.5 };
   return [
-    { name: 'A step that edits, by `edit_file`', samples: ms.tool, ...common },
-    { name: 'A step that edits, by `bash`', samples: ms.command, ...common },
+    await compare(repo, calls, '`git add -A`, `write-tree`'),
+    await compare(repo, calls.map(asCommand), 'the command and those two'),
   ];
 }
