@@ -27,7 +27,7 @@ export type Policies = {
 };
 
 export async function createPolicies(settings: Pick<Settings, 'policies'>): Promise<Policies> {
-  const sandbox = createSandbox();
+  const sandbox = await createSandbox();
   const policies: Policy[] = [];
   for (const point of PolicyPoint.options) {
     const program = { code: await loadBuiltin(point), isStateless: true };

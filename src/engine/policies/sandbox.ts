@@ -43,14 +43,14 @@ export type Sandbox = {
 type Interpreter = { call(input: string): string; dispose(): void };
 type Engine = { module: QuickJSWASMModule; kept: Map<Program, Interpreter> };
 
-export function createSandbox(): Sandbox {
+export async function createSandbox(): Promise<Sandbox> {
   const inTurn = pLimit(1);
   const withDeadline = createDeadline();
-  let engine: Engine | undefined;
+  let engine: Engine | undefined = await startEngine();
 
   async function call(program: Program, input: unknown): Promise<unknown> {
     const { timeoutMs } = program;
-    const current = engine ?? { module: await loadModule(), kept: new Map() };
+    const current = engine ?? (await startEngine());
     // A failure may leave the engine's heap full or corrupt, so only success keeps it.
     engine = undefined;
     const run = () => interpret(current, program, JSON.stringify(input));
@@ -62,13 +62,14 @@ export function createSandbox(): Sandbox {
   return { call: (program, input) => inTurn(call, program, input) };
 }
 
-function loadModule(): Promise<QuickJSWASMModule> {
+async function startEngine(): Promise<Engine> {
   // QuickJS's own memory limit does not hold in this build. A maximum on the module's memory does.
   const wasmMemory = new WebAssembly.Memory({
     initial: INITIAL_MEMORY_BYTES / PAGE_BYTES,
     maximum: POLICY_MAX_MEMORY_BYTES / PAGE_BYTES,
   });
-  return newQuickJSWASMModuleFromVariant(newVariant(RELEASE_SYNC, { wasmMemory }));
+  const module = await newQuickJSWASMModuleFromVariant(newVariant(RELEASE_SYNC, { wasmMemory }));
+  return { module, kept: new Map() };
 }
 
 /** Starting an interpreter takes far longer than a decision, and an agent's step needs two. */
