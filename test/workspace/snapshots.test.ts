@@ -10,7 +10,7 @@ import {
   temporaryDirectory,
   writeFiles,
 } from '../support/files.js';
-import { bareClone, has, read, sh, startFeature } from './fixture.js';
+import { bareClone, has, onAnotherWorker, read, sh, startFeature } from './fixture.js';
 
 test('a snapshot holds edits, additions and deletions, and no ignored file', async () => {
   const feature = await startFeature();
@@ -22,6 +22,33 @@ test('a snapshot holds edits, additions and deletions, and no ignored file', asy
       'modified a.txt',
       'deleted src/b.txt',
     ]);
+  });
+});
+
+test("each change's pack is all that another worker needs to have its files", async () => {
+  const changes = [
+    'echo edited >> src/b.txt',
+    'mkdir -p "new/dé ep"; seq 5000 > "new/dé ep/long"; : > new/empty; ln -s a.txt link',
+    'echo same | tee one two; chmod +x one',
+    'chmod +x a.txt',
+    'rm two; mkdir two; echo inside > two/file',
+    'rm -r new',
+    'head -c 100000 /dev/urandom > large',
+    'for n in $(seq 20); do echo $n > src/$n; done',
+  ];
+  const feature = await startFeature();
+  const other = await onAnotherWorker(feature);
+  await other.git.ensure(feature.base);
+  const filesIn = async ({ git }, tree) => git.readFiles(tree, await git.listFiles(tree));
+  await feature.inSlot({}, async (slot) => {
+    let before = feature.tree;
+    for (const change of changes) {
+      await sh(slot, change);
+      const after = await slot.snapshot();
+      await other.git.unpack(await slot.packChange(before, after));
+      expect(await filesIn(other, after)).toEqual(await filesIn(feature, after));
+      before = after;
+    }
   });
 });
 

@@ -124,6 +124,8 @@ export type Slot = {
    * the next call then succeeds.
    */
   snapshot(paths?: string[]): Promise<Sha>;
+  /** As the repository's `packChange`, and quicker for the change of the last snapshot. */
+  packChange(fromTree: Sha, toTree: Sha): Promise<Uint8Array>;
   run(command: SlotCommand): Promise<CommandResult>;
   /** The real, absolute path. InputError when it leaves the slot or enters `.git`. */
   resolve(path: string): string;

@@ -191,6 +191,7 @@ async function openSlot(parts: Parts, request: SlotRequest, lease: Lease, grants
     setup: () => oneAtATime(setup),
     checkout: (tree) => oneAtATime(load, tree),
     snapshot: (paths) => oneAtATime(snapshot, paths),
+    packChange: async (from, to) => checkout.packLastChange(from, to) ?? git.packChange(from, to),
     run: (command) => run(command, !isAgents),
     resolve: (path) => resolveInside(root, path),
     secretValues: () => [...secrets],
