@@ -8,6 +8,10 @@ import { agentName } from './names.js';
 /** A budget further off than this many times the spend would flatten the curve. */
 const BUDGET_DRAWN_WITHIN_FACTOR = 4;
 
+/** A narrower conversation has no room for its task's name. */
+const NAMED_FROM_PX = 28;
+const MARKS = { compaction: '▼', cut: '✕' };
+
 /** An invocation, with the number of model calls and the dollars that came before it. */
 export type Span = InvocationMeasure & { firstCall: number; usdBefore: number };
 
@@ -62,10 +66,10 @@ export function ContextChart({ id, spans, resets }: ContextProps) {
           </li>
         ))}
         <li>
-          <span class="tint warn">▼</span> compaction
+          <span class="tint warn">{MARKS.compaction}</span> compaction
         </li>
         <li>
-          <span class="tint bad">▼</span> cut
+          <span class="tint bad">{MARKS.cut}</span> cut
         </li>
         <li>
           <span class="swatch dashed" /> reset between waves
@@ -76,9 +80,10 @@ export function ContextChart({ id, spans, resets }: ContextProps) {
 }
 
 /** One bar a call. A call whose size is unknown is marked so, and gets no bar. */
-function Conversation({ id, span, x, y }: Scale & { id: string; span: Span }) {
+function Conversation({ id, span, x, y, top }: Scale & { id: string; span: Span }) {
   const barWidth = (x(1) - x(0)) * 0.84;
-  const steps = span.steps.map((step, index) => ({
+  const isNamed = span.role === 'implement' && x(span.steps.length) - x(0) >= NAMED_FROM_PX;
+const steps = span.steps.map((step, index) => ({
     ...step,
     left: x(span.firstCall + index + 0.08),
   }));
@@ -91,6 +96,7 @@ function Conversation({ id, span, x, y }: Scale & { id: string; span: Span }) {
         {agentName(span)}: at most {tokens(peakOf(span))} of {tokens(span.windowTokens)} tokens
       </title>
       <path d={bars.join('')} />
+{isNamed && <text class="subject" x={steps[0]?.left} y={y(top)} dx="2" dy="-8">{span.subject}</text>}
       {steps
         .filter(({ after, contextTokens }) => after || contextTokens === null)
         .map(({ step, left, after, contextTokens }) => (
@@ -102,7 +108,7 @@ function Conversation({ id, span, x, y }: Scale & { id: string; span: Span }) {
             dy="-5"
             text-anchor="middle"
           >
-            {after ? '▼' : '?'}
+            {after ? MARKS[after] : '?'}
           </text>
         ))}
     </a>

@@ -8,7 +8,7 @@ import { Commit, Message, Words } from '../ui/text.js';
 export function Cautions({ changedTests, notes }: Pick<Report, 'changedTests' | 'notes'>) {
   if (changedTests.length + notes.length === 0) return null;
   return (
-    <Card title="Worth a look" source="service">
+    <Card title="Worth a look">
       <ul class="rows">
         {changedTests.map((change, index) => (
           <li key={index} class="caution">

@@ -141,7 +141,7 @@ function blockedChoices({ task, actions }: Gate): Choice[] {
     {
       action: 'retry',
       label: 'Retry',
-      explanation: 'Have another go at it.',
+      explanation: 'Try the same thing again.',
       button: 'Try again',
       field,
     },
@@ -154,10 +154,10 @@ function blockedChoices({ task, actions }: Gate): Choice[] {
     },
     {
       action: 'accept',
-      label: 'Use my fix',
-      explanation: 'Take a commit of yours, if it passes the checks.',
-      button: 'Check my fix',
-      field: { name: 'commit', label: 'Commit or ref (default: the feature branch)' },
+      label: 'Accept',
+      explanation: 'Take your fix, or the work as it is, if the checks pass.',
+      button: 'Check and accept',
+      field: { name: 'commit', label: 'Commit or ref (optional)' },
     },
     {
       action: 'skip',

@@ -7,8 +7,8 @@ import { Log } from '../evidence/checks.js';
 import { Request, Spec } from '../plan/documents.js';
 import { Plan } from '../plan/plan-tab.js';
 import { Attempts } from '../plan/tasks.js';
-import { Card, Notice } from '../ui/blocks.js';
-import { Message } from '../ui/text.js';
+import { Card, Fold, Notice } from '../ui/blocks.js';
+import { Message, Output } from '../ui/text.js';
 import { Questions } from './fields.js';
 
 type Props = { feature: Feature; gate: Gate };
@@ -63,12 +63,14 @@ function WaveEvidence({ feature, gate }: Props) {
 
 function Obstacle({ feature, gate }: Props) {
   const task = feature.tasks.find(({ id }) => id === gate.task);
+const [headline = '', ...rest] = gate.summary.split('\n');
   return (
     <>
       {task && <p class="lead">{task.title}</p>}
       <Card title="What happened">
         <ul class="rows">
-          {[gate.summary, ...gate.details].map((line) => (
+          <li class="stack"><Message text={headline} />{rest.length > 0 && <Output text={rest.join('\n')} />}</li>
+{gate.details.map((line) => (
             <li key={line}>
               <Message text={line} />
             </li>
@@ -76,9 +78,7 @@ function Obstacle({ feature, gate }: Props) {
         </ul>
       </Card>
       {gate.log && (
-        <Card title="Log" source="service">
-          <Log id={feature.id} hash={gate.log} />
-        </Card>
+        <Fold class="card" summary={<h3>The whole log</h3>}><Log id={feature.id} hash={gate.log} /></Fold>
       )}
       {task && (
         <Card title="Attempts" aside={<a href={link(feature.id, 'agents')}>Transcripts</a>}>

@@ -48,10 +48,10 @@ export function GateView({ feature, gate, events }: Props) {
       </div>
       <fieldset class="card decision" ref={panel}>
         <legend>
-          Your decision <span class="muted small">{gate.id}</span>
+          Your decision
         </legend>
         {choices.map((choice) => (
-          <label key={choice.label} class="choice">
+          <label key={choice.label} class="choice" title={choice.explanation}>
             <input
               type="radio"
               name="choice"

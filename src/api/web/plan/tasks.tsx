@@ -2,10 +2,11 @@ import { useEffect, useRef } from 'preact/hooks';
 import type { PlanView } from '../../../domain/api.js';
 import type { Feature, TaskState } from '../../../domain/feature.js';
 import type { Evidence, Task } from '../../../domain/plan.js';
+import { firstLine } from '../../../domain/text.js';
 import { Status } from '../ui/badge.js';
-import { Card } from '../ui/blocks.js';
+import { Card, Fold } from '../ui/blocks.js';
 import { modelName } from '../ui/format.js';
-import { Commit, Message, Words } from '../ui/text.js';
+import { Commit, Message, Output, Words } from '../ui/text.js';
 
 const PROOFS: Record<Evidence, string> = {
   'new-test': 'needs a new test',
@@ -72,6 +73,11 @@ function Row({ task, state, isSelected }: { task: Task; state?: TaskState; isSel
   );
 }
 
+function Reason({ outcome, text }: { outcome: string; text: string }) {
+if (TOLD_BY_MODEL.includes(outcome)) return <Words text={text} />;
+return <Fold summary={<span class="gist">{firstLine(text)}</span>}><Output text={text} /></Fold>;
+}
+
 export function Attempts({ task }: { task: TaskState }) {
   return (
     <ol class="rows attempts">
@@ -83,8 +89,7 @@ export function Attempts({ task }: { task: TaskState }) {
             </span>
             <Status of={outcome} />
           </div>
-          {reason &&
-            (TOLD_BY_MODEL.includes(outcome) ? <Words text={reason} /> : <Message text={reason} />)}
+          {reason && <Reason outcome={outcome} text={reason} />}
         </li>
       ))}
     </ol>
