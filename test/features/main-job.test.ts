@@ -128,8 +128,9 @@ describe.each([
 
   test('the Temporal UI shows the phase, the open gate and the signal that answers it', () => {
     expect(seen.query).toMatchObject({ status: 'waiting', gates: [{ id: 'wave-3' }] });
-    expect(seen.metadata.currentDetails).toContain(
-      `--workflow-id '${feature.id}' --name decide --input '{"gate":"wave-3","action":"approve"}'`,
+    expect(seen.metadata.currentDetails).toMatch(/^\*\*Waiting for a person/);
+    expect(seen.metadata.currentDetails.replace(/ \\\n +/g, ' ')).toContain(
+      `--name decide --workflow-id ${feature.id} --input '{"gate":"wave-3","action":"approve"}'`,
     );
     expect(seen.description.searchAttributes).toMatchObject({
       BreakwaterFeature: [feature.id],

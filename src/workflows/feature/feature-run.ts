@@ -143,8 +143,6 @@ export class FeatureRun extends Run {
   }
 
   private showDetails(): void {
-    const { status, phase, wave, gates } = this.status;
-    const doing = `Phase ${phase}, wave ${wave}: ${status}`;
-    setCurrentDetails(currentDetails(this.feature, doing, gates));
+    setCurrentDetails(currentDetails(this.feature, this.status));
   }
 }

@@ -40,7 +40,7 @@ export class Recorder {
     for (;;) {
       await condition(() => this.unrecorded.length > 0);
       const batch = this.nextBatch();
-      const summary = [...new Set(batch.map(({ event }) => event.type))].join(', ');
+      const summary = [...new Set(batch.map(({ event }) => labelOf(event)))].join('; ');
       const announcements = await record.executeWithOptions({ summary }, [this.featureId, batch]);
       for (const announcement of announcements) {
         // A workflow of its own, so that a slow listener is retried without delaying the feature.
@@ -63,5 +63,25 @@ export class Recorder {
       batch.push(event);
     }
     return batch;
+  }
+}
+
+/** How an event reads in the Temporal UI's timeline, where a wave's tasks are interleaved. */
+function labelOf(event: FeatureEvent): string {
+  switch (event.type) {
+    case 'phase':
+      return `phase ${event.phase}`;
+    case 'task':
+      return `${event.task} is ${event.status}`;
+    case 'attempt-started':
+      return `${event.task} starts an attempt`;
+    case 'attempt-ended':
+      return `${event.task} ends an attempt: ${event.outcome}`;
+    case 'gate-opened':
+      return `gate ${event.gate.id} opens`;
+    case 'gate-decided':
+      return `gate ${event.gate}: ${event.action}`;
+    default:
+      return event.type;
   }
 }
