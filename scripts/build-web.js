@@ -12,6 +12,8 @@ await build({
     emptyOutDir: true,
     // The first releases with light-dark(), which the colours are written in.
     cssTarget: ['chrome123', 'firefox120', 'safari17.5'],
+    // Advice on plugin speed, which any busy machine sets off.
+    rolldownOptions: { checks: { bundlerTimings: false } },
     license: { fileName: 'licenses.md' },
   },
 });

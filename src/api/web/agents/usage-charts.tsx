@@ -83,7 +83,7 @@ export function ContextChart({ id, spans, resets }: ContextProps) {
 function Conversation({ id, span, x, y, top }: Scale & { id: string; span: Span }) {
   const barWidth = (x(1) - x(0)) * 0.84;
   const isNamed = span.role === 'implement' && x(span.steps.length) - x(0) >= NAMED_FROM_PX;
-const steps = span.steps.map((step, index) => ({
+  const steps = span.steps.map((step, index) => ({
     ...step,
     left: x(span.firstCall + index + 0.08),
   }));
@@ -96,7 +96,11 @@ const steps = span.steps.map((step, index) => ({
         {agentName(span)}: at most {tokens(peakOf(span))} of {tokens(span.windowTokens)} tokens
       </title>
       <path d={bars.join('')} />
-{isNamed && <text class="subject" x={steps[0]?.left} y={y(top)} dx="2" dy="-8">{span.subject}</text>}
+      {isNamed && (
+        <text class="subject" x={steps[0]?.left} y={y(top)} dx="2" dy="-8">
+          {span.subject}
+        </text>
+      )}
       {steps
         .filter(({ after, contextTokens }) => after || contextTokens === null)
         .map(({ step, left, after, contextTokens }) => (

@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'preact/hooks';
-import { readJson, readText } from './api.js';
+import { ApiError, readJson, readText } from './api.js';
 
 export const POLL_MS = 2000;
 
@@ -22,14 +22,16 @@ export function useResource<Value>(
     let isCurrent = true;
     let timer: number | undefined;
     async function read() {
+      let isUnanswered = false;
       try {
         const value = await load(key);
         if (isCurrent) setState({ key, value });
       } catch (error) {
         if (!isCurrent) return;
+        isUnanswered = error instanceof ApiError && error.status === null;
         setState((old) => ({ ...(old.key === key && old), key, error: error as Error }));
       }
-      if (isCurrent && isPolled) timer = setTimeout(read, POLL_MS);
+      if (isCurrent && (isPolled || isUnanswered)) timer = setTimeout(read, POLL_MS);
     }
     void read();
     return () => {

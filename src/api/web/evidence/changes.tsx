@@ -36,7 +36,9 @@ async function readEvidence(id: string, handoffHash: string, diffHash: string): 
 
 function Account(props: Evidence & { feature: Feature; wave?: number }) {
   const { feature, wave, handoff, receipts, files } = props;
-  const tasks = handoff.tasks.filter((task) => wave === undefined || task.wave === wave).sort((one, other) => one.id.localeCompare(other.id, 'en', { numeric: true }));
+  const tasks = handoff.tasks
+    .filter((task) => wave === undefined || task.wave === wave)
+    .sort((one, other) => one.id.localeCompare(other.id, 'en', { numeric: true }));
   const subjects = new Set([...tasks.map(({ id }) => id), `wave-${wave}`]);
   const own = (notes: HandoffNote[]) =>
     notes.filter(({ task }) => wave === undefined || subjects.has(task));
@@ -56,7 +58,9 @@ function Account(props: Evidence & { feature: Feature; wave?: number }) {
   );
   const cautions = [
     ...tasks.flatMap(({ id, editedTestFiles }) =>
-      editedTestFiles.map((path) => `${id} edits existing tests or their configuration, in \`${path}\`.`),
+      editedTestFiles.map(
+        (path) => `${id} edits existing tests or their configuration, in \`${path}\`.`,
+      ),
     ),
     ...tasks.flatMap(({ notes }) => notes),
     ...handoff.skipped.map((id) => `${id} was skipped.`),

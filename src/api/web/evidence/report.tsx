@@ -67,7 +67,8 @@ function Tasks({ tasks }: Pick<Report, 'tasks'>) {
               <span class="id">{id}</span> {title}
             </span>
             <span class="origin small">
-              {models.map(modelName).join(' → ')}{' '}
+              {[...new Set(models)].map(modelName).join(' → ')}
+              {models.length > 1 && `, ${models.length} attempts`}{' '}
               {commit ? <Commit sha={commit} /> : <Status of="skipped" />}
             </span>
           </li>

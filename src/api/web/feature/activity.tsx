@@ -1,5 +1,5 @@
 import type { FeatureEvent, RecordedEvent } from '../../../domain/events.js';
-import {  shortSha } from '../../../domain/text.js';
+import { shortSha } from '../../../domain/text.js';
 import { lookOf, type Tone } from '../ui/badge.js';
 import { Card } from '../ui/blocks.js';
 import { modelName, tokens, usd } from '../ui/format.js';
@@ -53,7 +53,7 @@ function describe(event: FeatureEvent): Line | undefined {
       return { text: `Checked the base, ${shortSha(event.base)}`, detail: event.notes.join('\n') };
     case 'specified':
       return { text: 'The spec is written' };
-    
+
     case 'wave-started':
       return { text: `Wave ${event.wave} started: ${event.tasks.join(', ')}`, tone: 'busy' };
     case 'task-added':

@@ -61,7 +61,7 @@ export function CommandDialog({ feature, command, onClose }: Props) {
         {error && <Notice tone="bad">{error}</Notice>}
         <div class="buttons">
           <button type="button" class="button" onClick={onClose}>
-            Back
+            Close
           </button>
           <button
             type="submit"

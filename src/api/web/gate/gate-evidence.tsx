@@ -63,14 +63,17 @@ function WaveEvidence({ feature, gate }: Props) {
 
 function Obstacle({ feature, gate }: Props) {
   const task = feature.tasks.find(({ id }) => id === gate.task);
-const [headline = '', ...rest] = gate.summary.split('\n');
+  const [headline = '', ...rest] = gate.summary.split('\n');
   return (
     <>
       {task && <p class="lead">{task.title}</p>}
       <Card title="What happened">
         <ul class="rows">
-          <li class="stack"><Message text={headline} />{rest.length > 0 && <Output text={rest.join('\n')} />}</li>
-{gate.details.map((line) => (
+          <li class="stack">
+            <Message text={headline} />
+            {rest.length > 0 && <Output text={rest.join('\n')} />}
+          </li>
+          {gate.details.map((line) => (
             <li key={line}>
               <Message text={line} />
             </li>
@@ -78,7 +81,9 @@ const [headline = '', ...rest] = gate.summary.split('\n');
         </ul>
       </Card>
       {gate.log && (
-        <Fold class="card" summary={<h3>The whole log</h3>}><Log id={feature.id} hash={gate.log} /></Fold>
+        <Fold class="card" summary={<h3>The whole log</h3>}>
+          <Log id={feature.id} hash={gate.log} />
+        </Fold>
       )}
       {task && (
         <Card title="Attempts" aside={<a href={link(feature.id, 'agents')}>Transcripts</a>}>

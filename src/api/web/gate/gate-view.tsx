@@ -47,9 +47,7 @@ export function GateView({ feature, gate, events }: Props) {
         <GateEvidence feature={feature} gate={gate} draftKey={draftKey} />
       </div>
       <fieldset class="card decision" ref={panel}>
-        <legend>
-          Your decision
-        </legend>
+        <legend>Your decision</legend>
         {choices.map((choice) => (
           <label key={choice.label} class="choice" title={choice.explanation}>
             <input

@@ -74,8 +74,12 @@ function Row({ task, state, isSelected }: { task: Task; state?: TaskState; isSel
 }
 
 function Reason({ outcome, text }: { outcome: string; text: string }) {
-if (TOLD_BY_MODEL.includes(outcome)) return <Words text={text} />;
-return <Fold summary={<span class="gist">{firstLine(text)}</span>}><Output text={text} /></Fold>;
+  if (TOLD_BY_MODEL.includes(outcome)) return <Words text={text} />;
+  return (
+    <Fold summary={<span class="gist">{firstLine(text)}</span>}>
+      <Output text={text} />
+    </Fold>
+  );
 }
 
 export function Attempts({ task }: { task: TaskState }) {

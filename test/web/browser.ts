@@ -1,0 +1,35 @@
+import { chromium } from 'playwright-core';
+import { afterAll, expect, onTestFinished } from 'vitest';
+import { available, findProgram } from '../support/optional.js';
+
+// The page waits for real workflows, on machines that may be busy.
+const WAIT_MAX_MS = 120_000;
+
+const executablePath = ['chromium', 'chromium-browser', 'google-chrome']
+  .map(findProgram)
+  .find(Boolean);
+
+export const hasChromium = available('chromium', executablePath !== undefined);
+
+let launched;
+afterAll(async () => (await launched)?.close());
+
+/** A fresh profile. The test fails if the page throws, breaks its CSP or calls another host. */
+export async function openPage(baseURL, options = {}) {
+  launched ??= chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
+  const page = await (await launched).newPage({ baseURL, ...options });
+  page.setDefaultTimeout(WAIT_MAX_MS);
+  const faults = [];
+  page.on('pageerror', (error) => faults.push(error.message));
+  page.on('console', (message) => {
+    if (message.text().includes('Content Security Policy')) faults.push(message.text());
+  });
+  page.on('request', (request) => {
+    if (!request.url().startsWith(baseURL)) faults.push(`Asked for ${request.url()}`);
+  });
+  onTestFinished(async () => {
+    await page.close();
+    expect(faults).toEqual([]);
+  });
+  return page;
+}

@@ -1,0 +1,209 @@
+import { beforeAll, describe, expect, test } from 'vitest';
+import { call } from '../../src/simulator/script.js';
+import { git } from '../support/files.js';
+import {
+  approval,
+  CHECKS,
+  chain,
+  filesOf,
+  giveUp,
+  repairWork,
+  submit,
+  task,
+  write,
+} from '../support/project.js';
+import { startService } from '../support/service.js';
+import { hasChromium, openPage } from './browser.js';
+
+const MARKUP = '<img class=injected src=x onerror=alert(1)>';
+const PHONE = { viewport: { width: 360, height: 740 }, colorScheme: 'dark' };
+
+const SPEC = {
+  title: 'Two modules',
+  summary: `Adds ${MARKUP}, [a link](javascript:void(0)) and ![a picture](picture.png).`,
+  stories: ['T1', 'T2'].map((id) => ({
+    story: `As a caller I can use ${id}.`,
+    criteria: task(id).criteria,
+  })),
+};
+
+describe.skipIf(!hasChromium)('the review page', () => {
+  let service;
+  let url;
+  beforeAll(async () => {
+    service = await startService();
+    url = await service.app.listen({ host: '127.0.0.1', port: 0 });
+  });
+
+  async function visit(feature, options) {
+    const page = await openPage(url, options);
+    await page.goto(`/#/features/${feature.id}?token=${service.settings.token}`);
+    return page;
+  }
+
+  const region = (page, name) => page.getByRole('region', { name, exact: true });
+  const press = (page, name) => page.getByRole('button', { name, exact: true }).click();
+  const choose = (page, label) =>
+    page.getByRole('radio', { name: new RegExp(`^${label} `) }).check();
+
+  async function expectMarkupAsText(part) {
+    await part.getByText(MARKUP).first().waitFor();
+    expect(await part.page().locator('.injected').count()).toBe(0);
+  }
+
+  async function expectToFit(page) {
+    expect(
+      await page.evaluate(() => document.documentElement.scrollWidth - innerWidth),
+    ).toBeLessThanOrEqual(0);
+  }
+
+  test('a feature goes through questions, plan, a revised wave and approval', async () => {
+    const questions = [
+      { text: 'Strings or numbers?', suggestedAnswer: 'Numbers' },
+      { text: `Is ${MARKUP} allowed?`, suggestedAnswer: 'No' },
+    ];
+    const decisions = [{ text: 'Values are strings.', anchor: { kind: 'file', ref: 'src/T1.js' } }];
+    const feature = await service.start({
+      request: `Add ${MARKUP}`,
+      approve: 'every-wave',
+      config: { checks: { ...CHECKS, lint: `echo '${MARKUP}'` } },
+      scenes: {
+        'feature/discover': [call('ask', { questions }), call('submit_spec', SPEC)],
+        'feature/plan': [call('submit_plan', { tasks: chain('T1', 'T2') })],
+        'T1/implement': [
+          {
+            text: `I write ${MARKUP}`,
+            ...write({ ...filesOf('T1'), 'page.html': `${MARKUP}\rhidden\u202e\n` }),
+          },
+          submit('T1', { decisions }),
+        ],
+        'T1/review': approval([{ severity: 'low', text: 'The name could be clearer.' }]),
+        'R1/implement': repairWork({ 'README.md': 'About T1.\n' }),
+      },
+    });
+    const page = await visit(feature);
+    await expectMarkupAsText(page.getByRole('heading', { level: 1 }));
+    expect(page.url()).toBe(`${url}/#/features/${feature.id}`);
+
+    await page.getByLabel('Strings or numbers?').fill('Strings, please');
+    await press(page, 'Send answers');
+
+    await expectMarkupAsText(page.locator('.markdown'));
+    expect(await page.locator('.markdown :is(a, img)').count()).toBe(0);
+    expect(await region(page, 'Wave 2').innerText()).toContain('after T1');
+    await page.locator('.graph .canvas > svg path').waitFor({ state: 'attached' });
+    await press(page, 'Approve the plan');
+
+    const criteria = await region(page, 'Criteria and their tests').innerText();
+    expect(criteria).toMatch(/Verified.*T1 has its value.*T1 works/s);
+    expect(criteria).toContain(git(feature.repo, 'rev-parse', feature.branch).slice(0, 10));
+    expect(await region(page, 'What the agents say').innerText()).toMatch(
+      /Model's words.*The name could be clearer.*Values are strings/s,
+    );
+    expect(await region(page, 'Checks run by Breakwater').innerText()).toContain('2 passing');
+    await expectMarkupAsText(region(page, 'Diff'));
+    expect(await region(page, 'Diff').innerText()).toContain('␍hidden⟨U+202E⟩');
+    await page.getByText('Logs', { exact: true }).click();
+    await expectMarkupAsText(page.locator('.receipt pre'));
+
+    // By keyboard alone, with a look at another tab in between, which must not lose the draft.
+    for (const key of ['d', 'ArrowDown', 'Tab']) await page.keyboard.press(key);
+    await page.keyboard.type('Document T1 first.');
+    for (const key of ['Shift+Tab', '4']) await page.keyboard.press(key);
+    await page.getByRole('link', { name: /Implement T1/ }).click();
+    await expectMarkupAsText(region(page, 'Transcript'));
+    await page.keyboard.press('1');
+    await page.getByLabel('What should change').press('Control+Enter');
+
+    await region(page, 'Diff').getByText('About T1.').waitFor();
+    await press(page, 'Approve wave 2');
+    await page.getByRole('heading', { name: 'Report' }).waitFor();
+    expect(await region(page, 'Criteria and their tests').innerText()).toContain('T2 works');
+    expect(feature.committedTasks()).toEqual(['T1', 'R1', 'T2']);
+    expect(await feature.events('gate-decided')).toMatchObject([
+      { action: 'answer', text: '1. Strings, please\n2. No', by: 'operator' },
+      { action: 'approve' },
+      { action: 'revise', text: 'Document T1 first.' },
+      { action: 'approve' },
+    ]);
+
+    await page.getByRole('link', { name: 'Usage' }).click();
+    await page.locator('.reset').first().waitFor({ state: 'attached' });
+    expect(await page.locator('.reset').count()).toBe(3);
+    expect(await page.locator('.bars').count()).toBe((await feature.read('/invocations')).length);
+  });
+
+  test('on a phone, the other gates are answered and the feature is controlled', async () => {
+    const feature = await service.start({
+      approve: 'plan',
+      tasks: [task('T1')],
+      budgetUsd: 0.0001,
+      config: { checks: { ...CHECKS, setup: `echo '${MARKUP}'; exit 1` } },
+      scenes: { '*/implement': giveUp(`No ${MARKUP}`) },
+    });
+    const page = await visit(feature, PHONE);
+
+    await page.getByText('The whole log').click();
+    await expectMarkupAsText(page.locator('details pre'));
+    await choose(page, 'Reconfigure');
+    await page.getByLabel('New configuration').fill(JSON.stringify({ checks: CHECKS }));
+    await press(page, 'Try this configuration');
+
+    await choose(page, 'Edit');
+    const editor = page.getByLabel('Edited plan');
+    const edited = (await editor.inputValue()).replace('id: T1', 'id: T9');
+    const mistaken = edited.replace('objective', 'objectve');
+    await editor.fill(mistaken);
+    await press(page, 'Approve the edited plan');
+    expect(await page.getByRole('alert').innerText()).toContain('objectve');
+    expect(await editor.inputValue()).toBe(mistaken);
+    await expectToFit(page);
+    await editor.fill(edited);
+    await press(page, 'Approve the edited plan');
+
+    await page.getByLabel('New total').fill('5');
+    await press(page, 'Raise the budget');
+
+    await page.getByRole('heading', { name: 'Unblock T9' }).waitFor();
+    await expectMarkupAsText(region(page, 'Attempts'));
+    await expectToFit(page);
+    await press(page, 'Pause');
+    await press(page, 'Resume');
+    await press(page, 'Steer');
+    await page.getByRole('dialog').getByLabel('Guidance').fill('Keep it small.');
+    await press(page, 'Steer the agents');
+    expect(await feature.event('steered')).toMatchObject({ text: 'Keep it small.' });
+    expect(await feature.events('resumed')).toHaveLength(1);
+
+    await page.getByRole('link', { name: 'Breakwater', exact: true }).click();
+    await region(page, 'Needs you')
+      .getByRole('link', { name: /Unblock T9/ })
+      .click();
+    for (const command of ['Cancel the feature', 'Discard the feature']) {
+      await page.getByText('More', { exact: true }).click();
+      await press(page, `${command}…`);
+      await press(page, command);
+    }
+    await page.getByRole('heading', { name: 'Features', exact: true }).waitFor();
+    expect((await feature.read()).status).toBe(404);
+  });
+
+  test('a missing or wrong token leads to the sign-in, and the right one back', async () => {
+    const page = await openPage(url);
+    await page.goto('/#/features/absent');
+    await page.getByRole('heading', { name: 'Sign in' }).waitFor();
+    expect(await page.getByRole('alert').count()).toBe(0);
+
+    await page.goto('/#/features/absent?token=wr%E2%80%A6ng');
+    expect(await page.getByRole('alert').innerText()).toContain('does not accept that token');
+    expect(page.url()).toBe(`${url}/#/features/absent`);
+
+    await page.getByLabel('Token').fill(` ${service.settings.token} `);
+    await press(page, 'Sign in');
+    await page.getByText('There is no feature absent.').waitFor();
+    await page.reload();
+    await press(page, 'Sign out');
+    await page.getByRole('heading', { name: 'Sign in' }).waitFor();
+    expect(await page.evaluate(() => localStorage.length)).toBe(0);
+  });
+});
