@@ -59,7 +59,7 @@ test.each([
 });
 
 test('time spent inside built-in calls is bounded too', async () => {
-  const sandbox = createSandbox();
+  const sandbox = await createSandbox();
   const slow = { code: "() => { for (;;) 'x'.repeat(1e7).indexOf('y'); }", timeoutMs: 50 };
   await expect(sandbox.call(slow, null)).rejects.toThrow('timed out');
   expect(await sandbox.call({ code: '(n) => n + 1' }, 1)).toBe(2);
