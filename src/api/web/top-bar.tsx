@@ -9,7 +9,7 @@ const THEME_KEY = 'breakwater.theme';
 const SHORTCUTS = [
   ['f', 'All features'],
   ['j k', 'Next and previous feature, task, file or agent'],
-  ['1 6', "A feature's tabs, first to last"],
+  ['1–6', "A feature's tabs"],
   ['d', 'Go to the decision; the arrow keys then choose'],
   ['Ctrl Enter', 'Send the form that has the focus'],
   ['s', 'Steer the agents'],

@@ -9,11 +9,14 @@ import {
 import type { Reporting, UnrecordedEvent } from '../../activities/reporting.js';
 import type { FeatureEvent } from '../../domain/events.js';
 import type { Hash } from '../../domain/names.js';
+import { clip } from '../../domain/text.js';
 import { announceWorkflow } from '../announce-workflow.js';
 import { RECORD_OPTIONS } from './activity-options.js';
 
 /** Keeps a batch of the longest events within a payload. */
 const BATCH_MAX_CHARS = 30_000;
+/** Temporal limits the size of a summary. */
+const ACTIVITY_SUMMARY_MAX_CHARS = 190;
 
 const { record } = proxyActivities<Reporting>(RECORD_OPTIONS);
 
@@ -40,7 +43,8 @@ export class Recorder {
     for (;;) {
       await condition(() => this.unrecorded.length > 0);
       const batch = this.nextBatch();
-      const summary = [...new Set(batch.map(({ event }) => labelOf(event)))].join('; ');
+      const labels = new Set(batch.map(({ event }) => labelOf(event)));
+      const summary = clip([...labels].join('; '), ACTIVITY_SUMMARY_MAX_CHARS);
       const announcements = await record.executeWithOptions({ summary }, [this.featureId, batch]);
       for (const announcement of announcements) {
         // A workflow of its own, so that a slow listener is retried without delaying the feature.
