@@ -26,7 +26,7 @@ export function checkSchemas({ tools = [], output_config }: RequestBody): void {
     }
     checkTool(tool, `tools.${index}`);
   }
-  const strict = tools.flatMap((tool) => (tool.strict && tool.input_schema) || []);
+  const strict = tools.filter((tool) => tool.strict).map((tool) => tool.input_schema ?? {});
   if (strict.length > STRICT_TOOLS_MAX) refuse(`tools: at most ${STRICT_TOOLS_MAX} may be strict`);
   const format = output_config?.format?.schema;
   if (format) checkStrict(format, 'output_config.format.schema');

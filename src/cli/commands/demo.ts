@@ -43,6 +43,7 @@ async function perform({ repo, service }: Stage, screen: Screen, { yes, json }: 
   if (screen.isTerminal) screen.print([...links, '']);
 
   const isAsking = screen.canAsk && !yes;
+  if (!isAsking) screen.print(['Where you would be asked, the demo agrees for you.', '']);
   const feature = await followFeature(api, FEATURE_ID, {
     screen,
     signal,
