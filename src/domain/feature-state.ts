@@ -113,8 +113,12 @@ function endAttempt(
   task: TaskState,
   { outcome, reason }: Pick<EventOf<'attempt-ended'>, 'outcome' | 'reason'>,
 ): Partial<TaskState> {
+  // An attempt that got no verdict ends a second time, when it is reviewed again.
+  const isOpen = (attempt: TaskState['attempts'][number]) =>
+    attempt.outcome === 'running' ||
+    (attempt.outcome === 'no-verdict' && attempt === task.attempts.at(-1));
   const attempts = task.attempts.map((attempt) =>
-    attempt.outcome === 'running' ? { ...attempt, outcome, reason } : attempt,
+    isOpen(attempt) ? { ...attempt, outcome, reason } : attempt,
   );
   return { attempts };
 }
