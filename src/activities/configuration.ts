@@ -1,13 +1,14 @@
 import { Config } from '../domain/config.js';
-import type { Hash } from '../domain/names.js';
+import type { Hash, Sha } from '../domain/names.js';
 import type { Terms } from '../domain/steps.js';
 import { detectChecks } from '../engine/checks/detect.js';
 import { MARKS, marksOf } from '../engine/handoff/marks.js';
 import { readConfig } from '../engine/input/config-file.js';
 import { decodeText } from '../engine/input/text.js';
+import type { Workspace } from '../engine/workspace/types.js';
 import type { StepScope } from './step-scope.js';
 
-const CONFIG_FILE = /^breakwater\.ya?ml$/i;
+export const CONFIG_FILE = /^breakwater\.ya?ml$/i;
 
 export function termsOf(scope: StepScope, config = scope.config, hash = scope.configHash): Terms {
   const { models, roles, ladder, waves } = config;
@@ -40,9 +41,12 @@ export async function freeze(scope: StepScope, given: Config | undefined): Promi
 }
 
 async function baseFiles(scope: StepScope) {
-  const { git } = scope.workspace;
   const base = await marksOf(scope).get(MARKS.base);
   if (!base) throw new Error('The base is not pinned yet.');
+  return filesAt(scope.workspace.git, base);
+}
+
+export async function filesAt(git: Workspace['git'], base: Sha) {
   return {
     list: await git.listFiles(base),
     async read(path: string): Promise<string | undefined> {

@@ -11,7 +11,7 @@ const EPILOGUE = `
 Examples:
   breakwater demo
   breakwater run "Add search by title" --id add-search
-  breakwater help run
+  breakwater run --help
 
 Exit codes: 0 done, 1 failed or cancelled, 2 bad input, 3 waiting for a person.`;
 
@@ -29,7 +29,7 @@ export function createProgram(): Command {
   declareReading(program);
   declareActing(program);
   declareTools(program);
-  program.helpCommand('help [command]', "show a command's options and examples");
+  program.commandsGroup('Tools:').helpCommand('help [command]', "show a command's options");
   return program;
 }
 

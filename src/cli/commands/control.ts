@@ -2,7 +2,6 @@ import { InputError } from '../../domain/errors.js';
 import type { RecordedEvent } from '../../domain/events.js';
 import { isClosed } from '../../domain/feature.js';
 import { artifactsBranch } from '../../domain/names.js';
-import { forgetFeature } from '../../engine/workspace/git/cache.js';
 import type { Control } from '../client/api.js';
 import { type JsonOption, type Session, withSession } from '../client/session.js';
 import { EXIT } from '../exit-codes.js';
@@ -59,7 +58,7 @@ export function discard(id: string, options: JsonOption & { yes?: boolean }): Pr
       return EXIT.failed;
     }
     await api.discard(id);
-    await Promise.all([forgetDetached(settings.home, id), forgetFeature(settings.home, feature)]);
+    await forgetDetached(settings.home, id);
     screen.print([`Deleted ${what}.`]);
     if (session.isJson) printJson({ id, discarded: true });
     return EXIT.done;

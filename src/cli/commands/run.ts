@@ -9,8 +9,6 @@ import { bold, toned } from '../terminal/lines.js';
 import { printJson } from '../terminal/screen.js';
 import { type RunOptions, readOrder } from './run/order.js';
 
-const UNCOMMITTED = 'Uncommitted changes are not included: the work starts from a commit.';
-
 /** `breakwater run`: starts a feature, or attaches to the one with that id, and follows it. */
 export function run(request: string | undefined, options: RunOptions): Promise<number> {
   return withSession(options, async (session) => {
@@ -21,7 +19,7 @@ export function run(request: string | undefined, options: RunOptions): Promise<n
       : await attach(session, options.id);
 
     screen.print([[isNew ? 'Started ' : 'Attached to ', bold(feature.id), `: ${feature.title}`]]);
-    if (isNew && order?.hasUncommittedChanges) screen.print([toned('yellow', UNCOMMITTED)]);
+    if (isNew) screen.print(order?.warnings.map((warning) => toned('yellow', warning)) ?? []);
     const after = isNew ? 0 : await lastEventId(session, feature.id);
     if (isClosed(feature.status)) return attend(session, feature.id, after);
 

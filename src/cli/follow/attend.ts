@@ -3,6 +3,7 @@ import { type Feature, isClosed } from '../../domain/feature.js';
 import type { Connection } from '../client/connection.js';
 import type { Session } from '../client/session.js';
 import { EXIT, exitCodeOfFeature } from '../exit-codes.js';
+import { interruptibly } from '../interruption.js';
 import { markDetached } from '../service/detached.js';
 import { dim, type Lines, quoted, whole } from '../terminal/lines.js';
 import { printJson } from '../terminal/screen.js';
@@ -26,22 +27,20 @@ export async function printLinks({ api, screen }: Session, feature: Feature): Pr
 /** Follows a feature, then says how it stands and what to do next. Returns the exit code. */
 export async function attend(session: Session, id: string, after: number): Promise<number> {
   const { api, connection, screen } = session;
-  const interruption = new AbortController();
-  const interrupt = () => interruption.abort();
-  process.once('SIGINT', interrupt).once('SIGTERM', interrupt);
 
   async function beforeDecision({ action }: { action: string }): Promise<void> {
     if (action !== 'cancel') await assertAgentsCanWork(connection);
     await connection.needWorker();
   }
 
-  const { signal } = interruption;
-  const feature = await followFeature(api, id, { screen, after, signal, beforeDecision });
-  process.off('SIGINT', interrupt).off('SIGTERM', interrupt);
+  const { feature, wasInterrupted } = await interruptibly(async (signal) => ({
+    feature: await followFeature(api, id, { screen, after, signal, beforeDecision }),
+    wasInterrupted: signal.aborted,
+  }));
   screen.print(['', ...statusView(feature), '']);
   screen.print(nextSteps(feature, await connection.leave()));
   if (session.isJson) printJson(feature);
-  const hasLeft = !isClosed(feature.status) && (signal.aborted || screen.canAsk);
+  const hasLeft = !isClosed(feature.status) && (wasInterrupted || screen.canAsk);
   return hasLeft ? EXIT.interrupted : exitCodeOfFeature(feature);
 }
 

@@ -14,6 +14,24 @@ export function declareStarting(program: Command): void {
     .addOption(jsonOption())
     .action(async (options) => exitWith((await import('../commands/demo.js')).runDemo(options)));
 
+  declare(program, 'init', {
+    summary: 'write breakwater.yaml, proven by running it',
+    details: 'A file that exists already is tried, and left as it is.',
+    examples: ['init'],
+  })
+    .option('--repo <path>', 'the repository', '.')
+    .option('--force', 'replace an existing file')
+    .action(async (options) => exitWith((await import('../commands/init.js')).init(options)));
+
+  declare(program, 'doctor', {
+    summary: 'say what is missing, and how to get it',
+    examples: ['doctor', 'doctor --live'],
+  })
+    .option('--live', 'also have one small exchange with each model')
+    .option('--config <file>', "use this in place of the repository's breakwater.yaml")
+    .addOption(jsonOption())
+    .action(async (options) => exitWith((await import('../commands/doctor.js')).doctor(options)));
+
   declare(program, 'run [request]', {
     summary: 'start a feature and follow it',
     details:

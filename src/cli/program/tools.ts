@@ -1,9 +1,20 @@
 import type { Command } from 'commander';
 import type { Part } from '../service/presence.js';
-import { declare, exitWith } from './declare.js';
+import { declare, exitWith, jsonOption } from './declare.js';
 
 export function declareTools(program: Command): void {
   program.commandsGroup('Tools:');
+
+  declare(program, 'verify <id>', {
+    summary: 'audit every handoff against git and the receipts',
+    details: 'It needs no service and no key, and exits with 1 if anything is wrong.',
+    examples: ['verify add-search --rerun'],
+  })
+    .option('--rerun', 'also run the checks again, on the last verified commit')
+    .addOption(jsonOption())
+    .action(async (id, options) =>
+      exitWith((await import('../commands/verify.js')).verify(id, options)),
+    );
 
   declare(program, 'pack [paths...]', {
     summary: 'write a context pack, for any model or tool',

@@ -28,6 +28,7 @@ try {
   await serveUntil(Promise.race([signalled, untilUnneeded(service, host)]), service, host);
 } catch (error) {
   const isBadInput = exitCodeOfError(error) === EXIT.badInput;
+  if (!isBadInput) console.error(error);
   await report({ kind: 'failed', message: messageOf(error), isBadInput });
   process.exit(EXIT.failed);
 }

@@ -1,11 +1,11 @@
 import type { AddressInfo } from 'node:net';
 import { ensureToken } from '../../api/token.js';
-import { environmentError, messageOf } from '../../domain/errors.js';
 import type { Settings } from '../../domain/settings.js';
 import { createRedactor, heldSecrets } from '../../engine/secrets/redactor.js';
 import { openStore, type Store } from '../../store/store.js';
 import { createLogger, type Logger, routeTemporalLogs } from '../../worker/logger.js';
 import { connectTemporal, type Temporal } from '../../worker/temporal/connect.js';
+import { assertPortFree, refuseToListen } from './port.js';
 import type { Part } from './presence.js';
 
 const LOOPBACK_OF: Record<string, string> = { '0.0.0.0': '127.0.0.1', '::': '::1' };
@@ -43,6 +43,7 @@ export async function startService(
   given: Settings,
   { parts = ['api', 'worker'], logFile, env = process.env, say }: ServiceOptions = {},
 ): Promise<RunningService> {
+  if (parts.includes('api')) await assertPortFree(given);
   const token = await ensureToken(given);
   const settings = { ...given, token };
   const { redact } = createRedactor({ heldSecrets: heldSecrets(settings, env) });
@@ -80,13 +81,7 @@ async function startApi(settings: Settings, { atStop, ...shared }: Shared): Prom
   const app = await buildApp({ settings, ...shared });
   atStop(() => app.close());
   const { host, port } = settings;
-  await app.listen({ host, port }).catch((error: NodeJS.ErrnoException) => {
-    throw environmentError(
-      error.code === 'EADDRINUSE'
-        ? `Port ${port} is taken by another program. Set BREAKWATER_PORT to a free port, or, if that is a Breakwater service you want to use, set BREAKWATER_URL and BREAKWATER_TOKEN.`
-        : `Cannot listen on ${host}:${port}: ${messageOf(error)}`,
-    );
-  });
+  await app.listen({ host, port }).catch((error) => refuseToListen(settings, error));
   return (app.server.address() as AddressInfo).port;
 }
 

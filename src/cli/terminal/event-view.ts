@@ -1,5 +1,5 @@
 import type { RecordedEvent } from '../../domain/events.js';
-import { clip, firstLine, plural, shortSha } from '../../domain/text.js';
+import { clip, firstLine, shortSha } from '../../domain/text.js';
 import { modelName } from './feature-view.js';
 import { dim, type Line, type Span, table, toned, usd } from './lines.js';
 import { NO_SANDBOX } from './status-view.js';
@@ -30,10 +30,6 @@ function describe(event: RecordedEvent): Span | undefined {
       const sandbox = event.sandbox === 'none' ? ` Sandbox: ${NO_SANDBOX}.` : '';
       return [`The base is ${shortSha(event.base)}.${sandbox}`, ...event.notes].join('\n');
     }
-    case 'specified':
-      return 'The spec is ready.';
-    case 'planned':
-      return `The plan has ${plural(event.tasks.length, 'task')}.`;
     case 'wave-started':
       return toned('bold', `Wave ${event.wave} starts: ${event.tasks.join(', ')}`);
     case 'task-added':
@@ -43,7 +39,7 @@ function describe(event: RecordedEvent): Span | undefined {
     case 'attempt-ended':
       return event.reason
         ? toned('yellow', `${event.task} ${event.outcome}: ${brief(event.reason)}`)
-        : `${event.task} ${event.outcome}.`;
+        : undefined;
     case 'task':
       return describeTask(event);
     case 'handoff-refused':

@@ -22,6 +22,7 @@ export type Lines = (Line | false | null | undefined)[];
 export const toned = (tone: Tone, text: string): Span => ({ text, tone });
 export const bold = (text: string) => toned('bold', text);
 export const dim = (text: string) => toned('dim', text);
+export const verdictMark = (isGood: boolean) => (isGood ? toned('green', '✓') : toned('red', '✗'));
 export const whole = (...spans: Span[]): Line => ({ whole: spans });
 export const table = (rows: Span[][], indent = 0): Line => ({ rows, indent });
 

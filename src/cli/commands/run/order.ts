@@ -9,6 +9,7 @@ import { readSpec } from '../../../domain/spec.js';
 import { readConfig } from '../../../engine/input/config-file.js';
 import { readPlan } from '../../../engine/input/plan-file.js';
 import { isUrl } from '../../../engine/workspace/git/locations.js';
+import { operatorGit } from '../../../engine/workspace/git/process.js';
 import { inspectRepository } from '../../../engine/workspace/origin.js';
 import { readNamedFile } from '../../files.js';
 
@@ -28,7 +29,10 @@ export type RunOptions = {
   json?: boolean;
 };
 
-type Order = { body: StartFeature; hasUncommittedChanges: boolean };
+const UNCOMMITTED = 'Uncommitted changes are not included: the work starts from a commit.';
+const UNCOMMITTED_CONFIG = 'That goes for breakwater.yaml too. Commit it, or use --config.';
+
+type Order = { body: StartFeature; warnings: string[] };
 
 /**
  * What `run` was asked to build, or undefined if nothing. The service checks it all again; doing so
@@ -54,8 +58,17 @@ export async function readOrder(
   if (plan !== undefined) readPlan(plan, options.plan ?? '', { criteria });
   if (config !== undefined) readConfig(config, options.config ?? '');
   const { repo, hasUncommittedChanges } = await locate(options, settings);
+  const warnings = hasUncommittedChanges ? await warnOfUncommitted(repo, options) : [];
   const terms = { id, base, approve, finish, pushArtifacts, budgetUsd };
-  return { body: { repo, request, spec, plan, config, ...terms }, hasUncommittedChanges };
+  return { body: { repo, request, spec, plan, config, ...terms }, warnings };
+}
+
+async function warnOfUncommitted(repo: string, { config }: RunOptions): Promise<string[]> {
+  const args = ['status', '--porcelain', '--', ':(icase)breakwater.y*ml'];
+  // Without this variable, status would refresh the user's index.
+  const env = { GIT_OPTIONAL_LOCKS: '0' };
+  const changed = await operatorGit(process.env)(args, { cwd: repo, env });
+  return changed.length > 0 && !config ? [UNCOMMITTED, UNCOMMITTED_CONFIG] : [UNCOMMITTED];
 }
 
 function readIfNamed(path: string | undefined): Promise<string> | undefined {

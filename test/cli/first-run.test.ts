@@ -1,0 +1,96 @@
+import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { createProgram } from '../../src/cli/program.js';
+import { readConfig } from '../../src/engine/input/config-file.js';
+import { findProgram } from '../../src/engine/workspace/sandbox/programs.js';
+import { call } from '../../src/simulator/script.js';
+import { git, temporaryDirectory, writeFiles } from '../support/files.js';
+import { PROJECT, task } from '../support/project.js';
+import { createMachine, planFile, saved } from './harness.js';
+
+function pathWithOnlyGit() {
+  const directory = temporaryDirectory();
+  symlinkSync(findProgram('git', process.env), join(directory, 'git'));
+  return directory;
+}
+
+test('every command has help with an example, and is in the manual', () => {
+  const manual = readFileSync(new URL('../../docs/cli.md', import.meta.url), 'utf8');
+  for (const command of createProgram().commands) {
+    let help = '';
+    command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
+    expect(help).toContain(`\n  breakwater ${command.name()}`);
+    expect(manual).toContain(`\`${command.name()}`);
+    for (const option of command.options) expect(manual).toContain(option.short ?? option.long);
+  }
+});
+
+test('bad input exits with 2, names the cause, and starts nothing', async () => {
+  const machine = await createMachine();
+  const cycle = [task('A', { dependsOn: ['B'] }), task('B', { dependsOn: ['A'] })];
+  const unknown = 'tasks:\r\n  - id: A\r\n    title: a\r\n    objective: a\r\n    dependsOn: [Z]';
+  const unborn = temporaryDirectory();
+  git(unborn, 'init', '--quiet');
+  const noSandbox = { BREAKWATER_SANDBOX: 'auto', PATH: pathWithOnlyGit() };
+  const cases = [
+    [['run', 'Add it'], /ANTHROPIC_API_KEY/, { ANTHROPIC_API_KEY: '' }],
+    ...(process.platform === 'linux'
+      ? [[['run', 'Add it'], /-y bubblewrap socat/, noSandbox]]
+      : []),
+    [['run', '--plan', planFile(cycle)], /plan\.json:1: .*cycle/i],
+    [['run', '--plan', saved('plan.YML', unknown)], /plan\.YML:5: .*Z/],
+    [['run', 'Add it', '--config', saved('c.yaml', 'budget: 3')], /c\.yaml:1: .*budgetUsd/],
+    [['run', '--file', 'absent.md'], /absent\.md: there is no such file/],
+    [['run', 'Add it', '--repo', temporaryDirectory()], /not a git repository/],
+    [['run', 'Add it', '--repo', unborn], /no commit yet/],
+    [['run', 'Add it', '--budget', '1,5'], /number of dollars/],
+    [['run', '--id', 'one', '--budget', '5'], /--budget goes with a request/],
+    [['pack', 'src'], /--goal/],
+    [['stauts'], /Did you mean status/],
+  ];
+  for (const [args, cause, env] of cases) {
+    const { code, stderr } = await machine.run(args, env);
+    expect([code, stderr]).toEqual([2, expect.stringMatching(cause)]);
+  }
+  expect(readdirSync(machine.home)).toEqual([]);
+
+  git(machine.repo, 'branch', 'breakwater/taken');
+  const { code, stderr } = await machine.run(['run', 'Add it', '--id', 'taken']);
+  expect([code, stderr]).toEqual([2, expect.stringContaining('breakwater/taken already exists')]);
+});
+
+test('init writes the checks that it ran, and never replaces a file unasked', async () => {
+  const manifest = JSON.stringify({ name: 'shop', scripts: { test: 'node --test' } });
+  const machine = await createMachine({ files: { ...PROJECT, 'package.json': manifest } });
+  const file = join(machine.repo, 'breakwater.yaml');
+  const refs = git(machine.repo, 'for-each-ref');
+
+  const { code, stdout } = await machine.run(['init']);
+  expect([code, stdout]).toEqual([0, expect.stringContaining('1 of 1 test passed')]);
+  expect(stdout).toContain(readConfig(readFileSync(file, 'utf8'), file).checks.test);
+  expect(git(machine.repo, 'status', '--porcelain')).toBe('?? breakwater.yaml');
+  expect(git(machine.repo, 'for-each-ref')).toBe(refs);
+  expect(existsSync(join(machine.home, 'breakwater.db'))).toBe(false);
+
+  const own = 'checks: { setup: echo no compiler; exit 1 }\n';
+  writeFiles(machine.repo, { 'breakwater.yaml': own });
+  const broken = await machine.run(['init']);
+  expect([broken.code, broken.stdout]).toEqual([1, expect.stringMatching(/Setup fails/)]);
+  expect(readFileSync(file, 'utf8')).toBe(own);
+});
+
+test('doctor --live tries each model with the real tools, and counts the bill', async () => {
+  const scenes = { '*/implement': [call('note', { text: 'ready' }), { text: 'Done.' }] };
+  const machine = await createMachine({ scenes });
+  const { simulator } = machine;
+  const healthy = await machine.json('doctor', '--live');
+  expect(healthy.checks.filter(({ isOk }) => !isOk)).toEqual([]);
+  expect(healthy.spend.usd).toBeCloseTo(simulator.billUsd(), 8);
+  expect(simulator.refused()).toEqual([]);
+  expect(new Set(simulator.requests.map(({ model }) => model)).size).toBe(3);
+  expect(simulator.requests[0].body.tools.map(({ name }) => name)).toContain('submit_plan');
+
+  const wrongKey = await machine.run(['doctor', '--live'], { ANTHROPIC_API_KEY: 'not-the-key' });
+  expect([wrongKey.code, wrongKey.stdout]).toEqual([1, expect.stringMatching(/key was rejected/)]);
+});
