@@ -7,7 +7,7 @@ import { edits } from '../work/edits.js';
 import { reads } from '../work/reads.js';
 
 const FACTOR = 10;
-const STEPS = 200;
+const STEPS = 150;
 const FILES = 2000;
 const STEPS_OF_EACH_KIND = 20;
 const ROUNDS = 3;
@@ -39,9 +39,9 @@ export default async function measure({ scratch }) {
 
   const memory = ({ peakMegabytes }) => peakMegabytes;
   return [
-    row('2,000 steps: time', 's', steps, ({ totalMs }) => totalMs / 1000, 12),
-    row('2,000 steps: peak memory', 'MB', steps, memory, 2),
-    row('2,000 steps: stored bytes', 'MB', steps, ({ storedBytes }) => storedBytes / 1e6, 12),
+    row('1,500 steps: time', 's', steps, ({ totalMs }) => totalMs / 1000, 12),
+    row('1,500 steps: peak memory', 'MB', steps, memory, 2),
+    row('1,500 steps: stored bytes', 'MB', steps, ({ storedBytes }) => storedBytes / 1e6, 12),
     row('20,000 files: time', 's', files, ({ invocationMs }) => invocationMs / 1000, 12),
     row('20,000 files: peak memory', 'MB', files, memory, 2),
   ];

@@ -4,7 +4,8 @@ import type { Preamble, Usage } from './entries.js';
 import { isThinking } from './replies.js';
 
 type Block = Anthropic.ContentBlockParam;
-type Message = { role: 'user' | 'assistant'; content: Block[] };
+/** Replaced, never changed: the client keeps the bytes of each message that it has sent. */
+type Message = Readonly<{ role: 'user' | 'assistant'; content: Block[] }>;
 
 const CACHE_MARKER = { cache_control: { type: 'ephemeral' } } as const;
 /** What the API adds around a block, and around a list of tools. */
@@ -18,7 +19,7 @@ export function preambleTokens({ system, tools, background }: Preamble): number 
 
 /** What is sent to the model. It only grows, and keeps its size without counting anything twice. */
 export class MessageList {
-  private readonly messages: Message[] = [];
+  private messages: Message[] = [];
   private measuredTokens = 0;
   /** The estimate for all that came after the last usage. */
   unmeasuredTokens: number;
@@ -61,9 +62,10 @@ export class MessageList {
 
   /** The one edit of history that the API allows. */
   dropThinking(): void {
-    for (const message of this.messages) {
-      message.content = message.content.filter((block) => !isThinking(block));
-    }
+    this.messages = this.messages.map(({ role, content }) => ({
+      role,
+      content: content.filter((block) => !isThinking(block)),
+    }));
   }
 
   /** Marks the cache after the system prompt, after the shared background, and at the end. */
@@ -76,9 +78,8 @@ export class MessageList {
   }
 
   private add(role: Message['role'], blocks: Block[], text: string): void {
-    const last = this.messages.at(-1);
-    if (last?.role === role) last.content.push(...blocks);
-    else this.messages.push({ role, content: [...blocks] });
+    const begun = this.messages.at(-1)?.role === role ? this.messages.pop() : undefined;
+    this.messages.push({ role, content: [...(begun?.content ?? []), ...blocks] });
     this.unmeasuredTokens += estimateTokens(text) + BLOCK_OVERHEAD_TOKENS;
   }
 }

@@ -5,6 +5,7 @@ import { INVOCATION_HEADER } from '../../../domain/names.js';
 import type { Settings } from '../../../domain/settings.js';
 import { assertDestinationAllowed } from '../../context/destinations.js';
 import { createBackOff } from './back-off.js';
+import { encodeBody } from './encode-body.js';
 import { classifyFailure, ModelError } from './errors.js';
 import { type ModelReply, readReply } from './reply.js';
 
@@ -41,8 +42,12 @@ export function createModelClient(
     await backOff.pass(signal);
     let hasStarted = false;
     try {
-      const headers = { [INVOCATION_HEADER]: formatLabel(label) };
-      const events = await sdk.messages.create(bodyOf(request), { headers, signal });
+      const headers = {
+        [INVOCATION_HEADER]: formatLabel(label),
+        'content-type': 'application/json',
+      };
+      const body = bodyOf(request);
+      const events = await sdk.messages.create(body, { headers, signal, body: encodeBody(body) });
       hasStarted = true;
       return await readReply(events);
     } catch (error) {

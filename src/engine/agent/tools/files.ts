@@ -1,5 +1,4 @@
-import { statSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
+import { readFileSync, statSync } from 'node:fs';
 import { InputError } from '../../../domain/errors.js';
 import { FILE_MAX_BYTES } from '../../../domain/limits.js';
 import type { Run } from '../types.js';
@@ -39,7 +38,7 @@ export async function readBytes(place: Place): Promise<Buffer | undefined> {
       `${place.path} has ${stats.size} bytes: too many for this tool. Use bash.`,
     );
   }
-  return onPath(place, () => readFile(place.absolute));
+  return onPath(place, async () => readFileSync(place.absolute));
 }
 
 export async function noSuchFile(run: Run, { path }: Place): Promise<InputError> {
