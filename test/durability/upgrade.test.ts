@@ -1,0 +1,44 @@
+import { Worker } from '@temporalio/worker';
+import { DeterminismViolationError } from '@temporalio/workflow';
+import { expect, test } from 'vitest';
+import { createLogger, routeTemporalLogs } from '../../src/worker/logger.js';
+import { WORKFLOW_BUNDLE } from '../../src/worker/worker.js';
+import { readHistories, textsOf } from './histories.js';
+
+await routeTemporalLogs(createLogger({ redact: (text) => text, level: 'silent' }));
+
+const typeOf = ({ history }) =>
+  history.events[0].workflowExecutionStartedEventAttributes.workflowType.name;
+
+async function failuresOf(histories) {
+  const options = { workflowBundle: { codePath: WORKFLOW_BUNDLE } };
+  const failures = [];
+  for await (const { workflowId, error } of Worker.runReplayHistories(options, histories)) {
+    if (error) failures.push({ workflowId, error });
+  }
+  return failures;
+}
+
+test('the workflows replay every recorded history, so features in flight survive an upgrade', async () => {
+  const histories = readHistories();
+  expect(new Set(histories.map(typeOf))).toEqual(
+    new Set(['featureWorkflow', 'waveWorkflow', 'announceWorkflow']),
+  );
+  expect(await failuresOf(histories)).toEqual([]);
+});
+
+test('a history that the workflows would not repeat is noticed', async () => {
+  const wave = readHistories().find((recorded) => typeOf(recorded) === 'waveWorkflow');
+  const scheduled = wave.history.events.flatMap(
+    (event) => event.activityTaskScheduledEventAttributes ?? [],
+  );
+  scheduled.at(-1).activityType.name = 'aStepThatWasRemoved';
+  expect(await failuresOf([wave])).toMatchObject([
+    { error: expect.any(DeterminismViolationError) },
+  ]);
+});
+
+test('the histories name no path or host of the machine that recorded them', () => {
+  const texts = readHistories().flatMap(({ history }) => textsOf(history));
+  expect(texts.filter((text) => /\/(tmp|home|root|Users|var)\/|\d@/.test(text))).toEqual([]);
+});
