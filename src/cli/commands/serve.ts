@@ -10,14 +10,14 @@ import { createScreen } from '../terminal/screen.js';
 
 /** `breakwater serve`, `worker` and `api`. The log goes to standard error. */
 export async function serve(parts: Part[]): Promise<never> {
-  const signalled = stopSignal();
   const settings = await loadSettings();
-  const { service, host } = await underStartLock(settings.home, async () => {
+  const { service, host, signalled } = await underStartLock(settings.home, async () => {
     if (parts.includes('api')) await refuseSecondApi(settings);
     const service = await startService(settings, { parts });
+    const signalled = stopSignal();
     const options = { parts, isOnDemand: false };
     const host = await openDoors(service, { ...options, onLeave: (client) => client.end() });
-    return { service, host };
+    return { service, host, signalled };
   });
   for (const problem of host.problems) service.logger.warn(problem);
   announce(service, parts);

@@ -63,8 +63,7 @@ export async function followFeature(api: Api, id: string, options: FollowOptions
   async function present(feature: Feature, gate: Gate): Promise<void> {
     const evidence = await evidenceFor(api, feature, gate);
     display.clear();
-    // Questions are shown as they are asked.
-    screen.print([...gateView(canAsk ? { ...gate, questions: [] } : gate), ...evidence, '']);
+    screen.print([...gateView(gate), ...evidence, !canAsk && '']);
   }
 
   async function send(gate: Gate, answer: Answer): Promise<void> {

@@ -65,10 +65,12 @@ async function complete(action: string, occasion: Occasion, prompts: Prompts) {
 
 async function answerQuestions({ gate }: Occasion, prompts: Prompts): Promise<string> {
   const answers: string[] = [];
-  for (const [index, { text, suggestedAnswer }] of (gate.questions ?? []).entries()) {
-    const answer = await prompts.text(`${index + 1}. ${text}`, { fallback: suggestedAnswer });
+  for (const index of (gate.questions ?? []).keys()) {
     // The agent knows its own suggestion, and a decision's text has a limit.
-    answers.push(`${index + 1}. ${answer === suggestedAnswer ? AS_SUGGESTED : answer}`);
+    const fallback = 'As suggested.';
+    answers.push(
+      `${index + 1}. ${await prompts.text(`Your answer to ${index + 1}`, { fallback })}`,
+    );
   }
   return answers.join('\n');
 }

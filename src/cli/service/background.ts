@@ -17,13 +17,13 @@ const parts = process.argv.slice(2) as Part[];
 const hasWorker = parts.includes('worker');
 /** Commands that have finished, and wait to see whether the service stays. */
 const leaving: Socket[] = [];
-const signalled = stopSignal();
 
 try {
   const say = (message: string) => void report({ kind: 'progress', message });
   const service = await startService(await loadSettings(), { parts, say });
   const onLeave = (client: Socket) => void leaving.push(client);
   const host = await openDoors(service, { parts, isOnDemand: true, onLeave });
+  const signalled = stopSignal();
   await report({ kind: 'ready' });
   await serveUntil(Promise.race([signalled, untilUnneeded(service, host)]), service, host);
 } catch (error) {

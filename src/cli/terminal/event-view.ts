@@ -2,7 +2,6 @@ import type { RecordedEvent } from '../../domain/events.js';
 import { clip, firstLine, shortSha } from '../../domain/text.js';
 import { modelName } from './feature-view.js';
 import { dim, type Line, type Span, table, toned, usd } from './lines.js';
-import { NO_SANDBOX } from './status-view.js';
 
 const REASON_MAX_CHARS = 300;
 
@@ -27,7 +26,8 @@ function describe(event: RecordedEvent): Span | undefined {
     case 'phase':
       return PHASE_LINES[event.phase];
     case 'prepared': {
-      const sandbox = event.sandbox === 'none' ? ` Sandbox: ${NO_SANDBOX}.` : '';
+      const sandbox =
+        event.sandbox === 'none' ? '\nThere is no sandbox: commands run with all your rights.' : '';
       return [`The base is ${shortSha(event.base)}.${sandbox}`, ...event.notes].join('\n');
     }
     case 'wave-started':

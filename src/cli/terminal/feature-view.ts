@@ -120,12 +120,12 @@ function otherAgents({ agents, tasks }: Feature): Lines {
 
 function describeAgent(agent: InvocationSummary): string {
   const { role, model, attempt, steps, contextTokens, windowTokens, waitingFor } = agent;
-  const context = contextTokens === null ? '?' : Math.round((100 * contextTokens) / windowTokens);
+  const share = Math.round((100 * (contextTokens ?? 0)) / windowTokens);
   const facts = [
     `${role} on ${modelName(model)}`,
     `attempt ${attempt}`,
     `step ${steps}`,
-    `context ${context}%`,
+    contextTokens === null ? 'context unknown' : `context ${share}%`,
     usd(agent.usd),
   ];
   return facts.join(' · ') + (waitingFor ? `\nwaiting: ${waitingFor}` : '');

@@ -1,0 +1,61 @@
+import { stripVTControlCharacters } from 'node:util';
+import { expect, test } from 'vitest';
+import { quoted } from '../../src/cli/terminal/lines.js';
+import { call } from '../../src/simulator/script.js';
+import { git } from '../support/files.js';
+import { hasProgram } from '../support/optional.js';
+import { chain } from '../support/project.js';
+import { uniqueName } from '../support/temporal.js';
+import { BIN, createMachine, eventually } from './harness.js';
+
+const [ENTER, DOWN, CTRL_C] = ['\r', '\u001b[B', '\u0003'];
+const SET_TITLE = '\u001b]0;title\u0007';
+
+const tasks = chain('T1', 'T2');
+const questions = [{ text: `Which ${SET_TITLE}colour?`, suggestedAnswer: 'Blue.' }];
+const stories = [{ story: 'Two values.', criteria: tasks.flatMap(({ criteria }) => criteria) }];
+const scenes = {
+  'feature/discover': [
+    call('ask', { questions }),
+    call('submit_spec', { title: 'Values', summary: 'Add values.', stories }),
+  ],
+  'feature/plan': [call('submit_plan', { tasks })],
+};
+
+// util-linux's `script` gives the command a real terminal.
+test.runIf(process.platform === 'linux' && hasProgram('script'))(
+  'on a terminal, gates are answered in place and Ctrl-C leaves one open',
+  async () => {
+    const machine = await createMachine({ scenes });
+    const id = uniqueName('terminal');
+    const command = [process.execPath, BIN, 'run', 'Add values', '--id', id].map(quoted).join(' ');
+    const { child, output, ended } = machine.launch(
+      'script',
+      ['-qefc', `stty cols 80 rows 40; exec ${command}`, '/dev/null'],
+      { TERM: 'xterm', EDITOR: "sed -i 's/Add T1/Edited by hand/'" },
+    );
+    let seen = 0;
+    async function on(words, keys) {
+      const text = () => stripVTControlCharacters(output.stdout.slice(seen));
+      await eventually(() => expect(text()).toMatch(words));
+      seen = output.stdout.length;
+      child.stdin.write(keys);
+    }
+
+    await on(/Suggested: Blue.*What now/s, ENTER);
+    await on(/Your answer/, `Green${ENTER}`);
+    await on(/T2 +simple +Add T2.*What now/s, DOWN + DOWN + ENTER);
+    await on(/Approve the edited plan/, 'y');
+    await on(/\+1 +-0 +src\/T1\.js.*passing: T1 works.*What now/s, CTRL_C);
+
+    const { code, stdout } = await ended;
+    expect(code).toBe(130);
+    expect(stdout).toContain(`/#/features/${id}?token=`);
+    expect(stdout).toContain(`breakwater run --id ${id}`);
+    expect(stdout).not.toContain(SET_TITLE);
+    expect(JSON.stringify(machine.simulator.requests[1].body)).toContain('1. Green');
+    expect(git(machine.repo, 'log', '-1', '--format=%s', `breakwater/${id}`)).toBe(
+      'Edited by hand',
+    );
+  },
+);
