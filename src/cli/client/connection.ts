@@ -1,9 +1,9 @@
 import { readToken } from '../../api/token.js';
 import { InputError, OutageError } from '../../domain/errors.js';
-import type { Settings } from '../../domain/settings.js';
 import { isPresent, join, type Membership, type Part } from '../service/presence.js';
 import { type Api, createApi } from './api.js';
 import type { Address } from './http.js';
+import { type ClientSettings, loadAllSettings } from './settings.js';
 
 const RETRY_MS = 1000;
 
@@ -22,11 +22,11 @@ export type Connection = {
 };
 
 /** Nothing is started or joined before the first request. */
-export function connect(settings: Settings, say: (message: string) => void): Connection {
+export function connect(settings: ClientSettings, say: (message: string) => void): Connection {
   return settings.url ? remoteService(settings, settings.url) : localService(settings, say);
 }
 
-function remoteService(settings: Settings, url: string): Connection {
+function remoteService(settings: ClientSettings, url: string): Connection {
   if (!/^https?:\/\//.test(url) || !URL.canParse(url)) {
     throw new InputError('BREAKWATER_URL must start with http:// or https://.');
   }
@@ -44,7 +44,7 @@ function remoteService(settings: Settings, url: string): Connection {
  * The address comes from the living service, through the data directory, and never from the
  * settings: whatever else may listen on the port is not sent the token.
  */
-function localService(settings: Settings, say: (message: string) => void): Connection {
+function localService(settings: ClientSettings, say: (message: string) => void): Connection {
   const joined: Partial<Record<Part, Membership>> = {};
   let isWorkerNeeded = false;
   let turn: Promise<unknown> = Promise.resolve();
@@ -68,7 +68,11 @@ function localService(settings: Settings, say: (message: string) => void): Conne
       // Taking its port would keep an operator's service from coming back.
       if (isOperated()) throw new OutageError('The service has stopped.', RETRY_MS);
       const { launch } = await import('../service/launch.js');
-      await launch(settings, { missingParts, apiUrl: () => joined.api?.greeting.url, say });
+      await launch(await loadAllSettings(), {
+        missingParts,
+        apiUrl: () => joined.api?.greeting.url,
+        say,
+      });
     }
     if (!joined.api?.isAlive()) throw new OutageError('The service has stopped.', RETRY_MS);
     return joined.api.greeting.url;
@@ -89,7 +93,8 @@ function localService(settings: Settings, say: (message: string) => void): Conne
       await joinPart('api');
       if (await joinPart('worker')) return joined.worker?.greeting.problems ?? [];
       if (isOperated()) return [];
-      return (await import('../service/worker-problems.js')).workerProblems(settings);
+      const { workerProblems } = await import('../service/worker-problems.js');
+      return workerProblems(await loadAllSettings());
     },
 
     async needWorker() {
@@ -107,7 +112,7 @@ function localService(settings: Settings, say: (message: string) => void): Conne
   };
 }
 
-async function addressOf(settings: Settings, url: string): Promise<Address> {
+async function addressOf(settings: ClientSettings, url: string): Promise<Address> {
   const token = await readToken(settings);
   if (token) return { url, token };
   throw new InputError(`The service at ${url} needs a token. Set BREAKWATER_TOKEN.`);

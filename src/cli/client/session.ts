@@ -1,14 +1,13 @@
-import type { Settings } from '../../domain/settings.js';
-import { loadSettings } from '../../engine/input/settings.js';
 import { createScreen, type Screen } from '../terminal/screen.js';
 import type { Api } from './api.js';
 import { type Connection, connect } from './connection.js';
+import { type ClientSettings, loadClientSettings } from './settings.js';
 
 export type JsonOption = { json?: boolean };
 
 /** What a command works with. With `--json`, `screen` is standard error. */
 export type Session = {
-  settings: Settings;
+  settings: ClientSettings;
   connection: Connection;
   api: Api;
   screen: Screen;
@@ -20,7 +19,7 @@ export async function withSession<T>(
   { json = false }: JsonOption,
   work: (session: Session) => Promise<T>,
 ): Promise<T> {
-  const settings = await loadSettings();
+  const settings = await loadClientSettings();
   const screen = createScreen(json ? process.stderr : process.stdout);
   const connection = connect(settings, (message) => createScreen(process.stderr).print([message]));
   try {

@@ -1,21 +1,17 @@
 import { readFile } from 'node:fs/promises';
-import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
-import envPaths from 'env-paths';
+import { resolve } from 'node:path';
 import { InputError, messageOf } from '../../domain/errors.js';
 import { SETTINGS_MAX_BYTES } from '../../domain/limits.js';
 import { type Settings, SettingsFile } from '../../domain/settings.js';
 import { conform } from './conform.js';
+import { dataDirectory, expandTilde, settingsFiles } from './home.js';
 import { type Source, valueSource } from './source.js';
 import { decodeText } from './text.js';
 import { underVariables } from './variables.js';
 
-const FILE_NAMES = ['settings.yaml', 'settings.yml'];
-
 /** The operator's settings: defaults, under `settings.yaml`, under the environment. */
 export async function loadSettings(env: NodeJS.ProcessEnv = process.env): Promise<Settings> {
-  const givenHome = env.BREAKWATER_HOME?.trim();
-  const home = resolve(expandTilde(givenHome || envPaths('breakwater', { suffix: '' }).data));
+  const home = dataDirectory(env);
   const settings = conform(underVariables(await openSettings(home), env), SettingsFile);
   const inHome = (path: string) => resolve(home, expandTilde(path));
   return {
@@ -32,7 +28,7 @@ export async function loadSettings(env: NodeJS.ProcessEnv = process.env): Promis
 }
 
 async function openSettings(home: string): Promise<Source> {
-  for (const name of FILE_NAMES.map((fileName) => join(home, fileName))) {
+  for (const name of settingsFiles(home)) {
     const bytes = await readIfPresent(name);
     if (!bytes) continue;
     // Every command loads the settings, and most people have no file: spare them the YAML parser.
@@ -47,8 +43,4 @@ function readIfPresent(path: string): Promise<Buffer | undefined> {
     if (error.code === 'ENOENT') return undefined;
     throw new InputError(`Cannot read ${path}: ${messageOf(error)}`);
   });
-}
-
-function expandTilde(path: string): string {
-  return path.replace(/^~(?=\/|$)/, homedir);
 }

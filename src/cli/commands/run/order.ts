@@ -4,13 +4,13 @@ import type { StartFeature } from '../../../domain/api.js';
 import type { ApproveMode, FinishMode } from '../../../domain/config.js';
 import { InputError } from '../../../domain/errors.js';
 import { FeatureId } from '../../../domain/names.js';
-import type { Settings } from '../../../domain/settings.js';
 import { readSpec } from '../../../domain/spec.js';
 import { readConfig } from '../../../engine/input/config-file.js';
 import { readPlan } from '../../../engine/input/plan-file.js';
 import { isUrl } from '../../../engine/workspace/git/locations.js';
 import { operatorGit } from '../../../engine/workspace/git/process.js';
 import { inspectRepository } from '../../../engine/workspace/origin.js';
+import type { ClientSettings } from '../../client/settings.js';
 import { readNamedFile } from '../../files.js';
 
 export type RunOptions = {
@@ -41,7 +41,7 @@ type Order = { body: StartFeature; warnings: string[] };
 export async function readOrder(
   typed: string | undefined,
   options: RunOptions,
-  settings: Settings,
+  settings: ClientSettings,
 ): Promise<Order | undefined> {
   const { id, base, approve, finish, pushArtifacts, budget: budgetUsd } = options;
   assertUsableId(id);
@@ -90,7 +90,7 @@ function refuseUnusedTerms(options: RunOptions): undefined {
   );
 }
 
-async function locate({ repo, base }: RunOptions, settings: Settings) {
+async function locate({ repo, base }: RunOptions, settings: ClientSettings) {
   const unseen = { repo: isUrl(repo) ? repo : resolve(repo), hasUncommittedChanges: false };
   if (isUrl(repo)) return unseen;
   // Whether the feature's own branch is free is for the service to say: it may be attaching.
