@@ -41,7 +41,7 @@ export function resolveDeclarations(
   return {
     ...combine(...resolved.map((entry) => judgeClaim(entry, suites))),
     ids: new Set(idsOf(resolved.flatMap(({ old }) => old))),
-    changedTests: resolved.filter(({ old }) => old.length > 0).map(withIds),
+    changedTests: resolved.filter(({ old }) => old.length > 0).map((one) => withIds(one, after)),
     movedFailures: movedFailures(resolved, suites),
   };
 }
@@ -58,9 +58,12 @@ function testsCovered(name: string, tests: readonly TestResult[]): TestResult[] 
   return tests.filter(({ id }) => ids.has(id));
 }
 
-function withIds({ claim, old, successors }: Resolved): ChangedTest {
+function withIds({ claim, old, successors }: Resolved, after: Suites['after']): ChangedTest {
   const named = { ...claim, old: soleId(old) ?? claim.old };
-  return claim.new === undefined ? named : { ...named, new: soleId(successors) ?? claim.new };
+  if (claim.new !== undefined) return { ...named, new: soleId(successors) ?? claim.new };
+  // A test that was changed under its own name is its own successor.
+  const stillRun = after.filter((test) => test.id === named.old && hasRun(test));
+  return stillRun.length >= old.length ? { ...named, new: named.old } : named;
 }
 
 function judgeClaim({ claim, old, successors }: Resolved, suites: Suites): Verdict {

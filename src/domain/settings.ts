@@ -73,9 +73,7 @@ export const SettingsFile = z.strictObject({
     )
     .default([]),
   github: z.strictObject({ apiUrl: WebUrl.optional(), token: Text.optional() }).default({}),
-  anthropic: z
-    .strictObject({ apiKey: Text.optional(), authToken: Text.optional(), baseUrl: Text.optional() })
-    .default({}),
+  anthropic: z.strictObject({ apiKey: Text.optional(), baseUrl: Text.optional() }).default({}),
   /** `TEMPORAL_ADDRESS` and its kin, as far as the settings file gives them. */
   temporalEnv: z.record(z.string(), Text).default({}),
 });

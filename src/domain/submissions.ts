@@ -19,6 +19,11 @@ export type AnchoredNote = z.infer<typeof AnchoredNote>;
 export const ChangedTest = z.strictObject({ old: Prose, new: Prose.optional(), reason: Prose });
 export type ChangedTest = z.infer<typeof ChangedTest>;
 
+export function describeChangedTest({ old, new: successor, reason }: ChangedTest): string {
+  const fate = successor === old ? 'changed' : (successor ?? 'removed');
+  return `${old} → ${fate} (${reason})`;
+}
+
 export const Coverage = z.strictObject({ criterion: Prose, tests: z.array(Prose) });
 export type Coverage = z.infer<typeof Coverage>;
 

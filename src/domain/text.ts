@@ -27,3 +27,10 @@ export function printable(text: string): string {
 export function shellWord(word: string): string {
   return /^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
+
+const CENT_USD = 0.01;
+
+/** An amount that is not zero never reads as zero. */
+export function usd(amount: number): string {
+  return `$${amount.toFixed(amount > 0 && amount < CENT_USD ? 4 : 2)}`;
+}

@@ -142,7 +142,9 @@ describe('submitting work', () => {
       new RegExp(`abc1234.*${feature.base}.*\n.*joins words.*\n.*Nearest: test/slug.test.js`),
     );
     expect(second).toContain(`${elsewhere} is not real`);
-    expect(third).toMatch(/AC7 is not a criterion of T1.*no such test/s);
+    expect(third).toMatch(
+      /AC7 is not a criterion of T1.*no such test.*No test is cited for "AC1"/s,
+    );
     const refs = value.decisions.map(({ anchor }) => anchor.ref);
     expect(refs).toEqual([
       feature.base,

@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { describeChangedTest } from '../../src/domain/submissions.js';
 import { temporaryDirectory, writeFiles } from '../support/files.js';
 import {
   ADDS,
@@ -48,7 +49,15 @@ test('V2: a passing test may be deleted only by saying so', async () => {
 
   const changedTests = [{ old: 'adds', reason: 'Addition is going away' }];
   const declared = await plain.judge(doubling(), { ...citing('doubles'), changedTests });
-  expect(declared).toMatchObject({ problems: [], changedTests });
+  expect(declared.problems).toEqual([]);
+  expect(declared.changedTests.map(describeChangedTest)).toEqual([
+    'adds → removed (Addition is going away)',
+  ]);
+
+  const kept = await plain.judge(doubling(ADDS), { ...citing('doubles'), changedTests });
+  expect(kept.changedTests.map(describeChangedTest)).toEqual([
+    'adds → changed (Addition is going away)',
+  ]);
 });
 
 test('V2: skipping one of two tests with the same name is refused', async () => {

@@ -27,12 +27,12 @@ test('the environment overrides the file, and an empty variable is unset', async
     GH_TOKEN: 'second choice',
     GITHUB_TOKEN: 'first choice',
     ANTHROPIC_API_KEY: '',
-    ANTHROPIC_AUTH_TOKEN: 'dummy',
+    ANTHROPIC_BASE_URL: 'https://gateway.example',
   });
   expect(settings).toMatchObject({ port: 0, host: '0.0.0.0', token: '0123', sandbox: 'none' });
   expect(settings.maxAgents).toBe(3);
   expect(settings.github).toEqual({ apiUrl: 'https://git.example/api', token: 'first choice' });
-  expect(settings.anthropic).toEqual({ authToken: 'dummy' });
+  expect(settings.anthropic).toEqual({ baseUrl: 'https://gateway.example' });
 });
 
 test("a variable's name serves as a key in the file", async () => {

@@ -1,8 +1,9 @@
 import { messageOf } from '../../domain/errors.js';
 import type { Settings } from '../../domain/settings.js';
+import { usd } from '../../domain/text.js';
 import { loadSettings } from '../../engine/input/settings.js';
 import { EXIT } from '../exit-codes.js';
-import { type Lines, table, toned, usd, verdictMark } from '../terminal/lines.js';
+import { type Lines, table, toned, verdictMark } from '../terminal/lines.js';
 import { createScreen, printJson } from '../terminal/screen.js';
 import { type Check, localChecks, readLocalConfig } from './doctor/checks.js';
 

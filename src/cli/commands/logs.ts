@@ -1,10 +1,10 @@
 import { InputError } from '../../domain/errors.js';
-import { clip, plural } from '../../domain/text.js';
+import { clip, plural, usd } from '../../domain/text.js';
 import type { Transcript, TranscriptItem } from '../../domain/transcript.js';
 import type { Api } from '../client/api.js';
 import type { JsonOption } from '../client/session.js';
 import { eventLine } from '../terminal/event-view.js';
-import { bold, dim, type Lines, type Span, table, toned, usd } from '../terminal/lines.js';
+import { bold, dim, type Lines, type Span, table, toned } from '../terminal/lines.js';
 import { show } from './read.js';
 
 const ITEM_MAX_CHARS = 600;

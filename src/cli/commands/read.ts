@@ -1,11 +1,11 @@
 import type { Feature } from '../../domain/feature.js';
-import { clip } from '../../domain/text.js';
+import { clip, usd } from '../../domain/text.js';
 import { isAtWork } from '../at-work.js';
 import { type JsonOption, type Session, withSession } from '../client/session.js';
 import { EXIT } from '../exit-codes.js';
 import { diffstat, diffstatView, diffView } from '../terminal/diff-view.js';
 import { progressOf, statusOf } from '../terminal/feature-view.js';
-import { bold, type Lines, quoted, table, toned, usd, whole } from '../terminal/lines.js';
+import { bold, type Lines, quoted, table, toned, whole } from '../terminal/lines.js';
 import { printJson } from '../terminal/screen.js';
 import { linksView, statusView } from '../terminal/status-view.js';
 

@@ -1,7 +1,7 @@
 import type { RecordedEvent } from '../../domain/events.js';
-import { clip, firstLine, shortSha } from '../../domain/text.js';
+import { clip, firstLine, shortSha, usd } from '../../domain/text.js';
 import { modelName } from './feature-view.js';
-import { dim, type Line, type Span, table, toned, usd } from './lines.js';
+import { dim, type Line, type Span, table, toned } from './lines.js';
 
 const REASON_MAX_CHARS = 300;
 

@@ -32,10 +32,6 @@ export function section(title: string, items: string[]): Lines {
   return ['', bold(title), table(rows, 2)];
 }
 
-export function usd(amount: number): string {
-  return `$${amount.toFixed(amount > 0 && amount < 0.01 ? 4 : 2)}`;
-}
-
 /** An argument as a person would have to type it. */
 export function quoted(argument: string): string {
   return /^[\w./:@=-]+$/.test(argument) ? argument : `'${argument.replaceAll("'", "'\\''")}'`;

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { environmentError, NeedError, OutageError } from '../../domain/errors.js';
 import { OUTAGE_MAX_MS } from '../../domain/limits.js';
 import type { Price } from '../../domain/settings.js';
+import { usd as formatUsd } from '../../domain/text.js';
 import { ModelError } from './model/errors.js';
 import { costOf, priceOf, worstCaseCost } from './model/prices.js';
 import { record } from './record.js';
@@ -64,7 +65,7 @@ async function reserve(run: Run, price: Price | undefined, maxTokens: number): P
     if (reserved.kind === 'reserved') return reserved.id;
     if (reserved.kind === 'over') {
       const { budgetUsd } = reserved;
-      const summary = `The next model call may cost $${usd.toFixed(2)}, which the budget of $${budgetUsd.toFixed(2)} no longer covers.`;
+      const summary = `The next model call may cost ${formatUsd(usd)}, which the budget of ${formatUsd(budgetUsd)} no longer covers.`;
       throw new NeedError({ kind: 'budget', summary, budgetUsd });
     }
     await sleep(LEDGER_POLL_MS, undefined, { signal: run.signal });

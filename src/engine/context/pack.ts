@@ -122,7 +122,7 @@ async function frameOf(request: PackRequest, selection: Selection): Promise<Pack
     gaps: [
       ...selection.gaps,
       ...(leftOut > 0 ? [`${plural(leftOut, 'file')} could not be packed, and may matter.`] : []),
-      ...(files.length > 0 ? ['Callers of these files were not searched for.'] : []),
+      ...(request.paths.length > 0 ? ['Callers of these files were not searched for.'] : []),
     ],
     maxRows: Number.MAX_SAFE_INTEGER,
   };

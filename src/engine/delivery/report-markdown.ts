@@ -1,5 +1,6 @@
 import type { Totals } from '../../domain/measures.js';
 import type { Report } from '../../domain/report.js';
+import { describeChangedTest } from '../../domain/submissions.js';
 import { printable, shortSha } from '../../domain/text.js';
 import { describeNote } from '../handoff/state-file.js';
 
@@ -13,8 +14,7 @@ export function renderReport(report: Facts): string {
   const met = criteria.filter(({ isMet }) => isMet).length;
   const merged = tasks.filter(({ commit }) => commit).length;
   const changedTests = report.changedTests.map(
-    ({ task, old, new: renamed, reason }) =>
-      `${task}: ${old} → ${renamed ?? 'removed'} (${reason})`,
+    (change) => `${change.task}: ${describeChangedTest(change)}`,
   );
   const blocks = [
     `# ${asText(report.title)}`,

@@ -20,7 +20,6 @@ const VARIABLES: Record<string, Key> = {
   GITHUB_TOKEN: ['github', 'token'],
   GITHUB_API_URL: ['github', 'apiUrl'],
   ANTHROPIC_API_KEY: ['anthropic', 'apiKey'],
-  ANTHROPIC_AUTH_TOKEN: ['anthropic', 'authToken'],
   ANTHROPIC_BASE_URL: ['anthropic', 'baseUrl'],
 };
 

@@ -1,7 +1,7 @@
 import { type Config, Tier } from '../../../domain/config.js';
 import { Task } from '../../../domain/plan.js';
 import type { Settings } from '../../../domain/settings.js';
-import { plural } from '../../../domain/text.js';
+import { plural, usd } from '../../../domain/text.js';
 import { MessageList } from '../../../engine/agent/messages.js';
 import { createModelClient } from '../../../engine/agent/model/client.js';
 import { ModelError } from '../../../engine/agent/model/errors.js';
@@ -14,7 +14,6 @@ import * as submitting from '../../../engine/agent/tools/submit.js';
 import { submitWorkTool } from '../../../engine/agent/tools/submit-work.js';
 import { editFileTool, revertFileTool, writeFileTool } from '../../../engine/agent/tools/write.js';
 import { createRedactor, heldSecrets } from '../../../engine/secrets/redactor.js';
-import { usd } from '../../terminal/lines.js';
 import type { Check } from './checks.js';
 
 const REPLY_MAX_TOKENS = 2000;

@@ -21,7 +21,7 @@ export function describeTask(task: Task): string {
   );
 }
 
-function checkCommands(checks: ChecksConfig): { name: CheckName; command: string }[] {
+export function checkCommands(checks: ChecksConfig): { name: CheckName; command: string }[] {
   return CheckName.options.flatMap((name) => {
     const given = checks[name] ?? [];
     const commands = typeof given === 'string' ? [given] : given.map((suite) => suite.run);
@@ -84,5 +84,7 @@ export function waveArtifacts(brief: {
 }): Record<string, string> {
   const { contracts, decisions, pendingFixes, processGaps } = brief.handoff;
   const handoff = JSON.stringify({ contracts, decisions, pendingFixes, processGaps }, null, 1);
-  return { spec: brief.spec, handoff, ...brief.artifacts };
+  // The other artifacts hold the same again, for programs.
+  const { 'tasks.json': plan = '', 'STATE.md': state = '' } = brief.artifacts;
+  return { spec: brief.spec, plan, handoff, 'STATE.md': state };
 }

@@ -9,6 +9,7 @@ import { estimateTokens } from '../../context/tokens.js';
 import { bullets, paragraphs, tagged } from '../prompts.js';
 import { offLimits } from '../tools/paths.js';
 import type { Scope } from '../types.js';
+import { checkCommands } from './facts.js';
 
 const INSTRUCTION_FILES = ['AGENTS.md', 'CLAUDE.md'];
 /** With less room than this, a quotation would be all frame and no content. */
@@ -81,7 +82,8 @@ async function pack(
 ): Promise<string> {
   if (maxTokens < MATERIAL_MIN_TOKENS) return '';
   const source = treeSource(workspace.git, commit, tree);
-  const rules = { hide: config.context.hide, validation: [], redactor };
+  const validation = checkCommands(config.checks).map(({ command }) => command);
+  const rules = { hide: config.context.hide, validation, redactor };
   const { markdown } = await buildPack({ ...request, ...rules, source, maxTokens });
   return tagged('context_pack', fitStart(markdown.trim(), maxTokens, 'Use read_file.'));
 }

@@ -2,7 +2,12 @@ import type { Handoff } from '../../../domain/handoff.js';
 import type { Sha } from '../../../domain/names.js';
 import type { Task } from '../../../domain/plan.js';
 import type { CheckReport } from '../../../domain/receipts.js';
-import { describeFinding, type Review, type Work } from '../../../domain/submissions.js';
+import {
+  describeChangedTest,
+  describeFinding,
+  type Review,
+  type Work,
+} from '../../../domain/submissions.js';
 import { estimateTokens } from '../../context/tokens.js';
 import { bullets, paragraphs, section } from '../prompts.js';
 import { giveUpTool, submitReviewTool } from '../tools/submit.js';
@@ -79,9 +84,7 @@ function claimsOf({ summary, decisions }: Work): string[] {
 function describeReport(report: CheckReport): string {
   const { evidence, strength, coverage, changedTests, editedTestFiles, notes, problems } = report;
   const cited = coverage.map(({ criterion, tests }) => `${criterion}: ${tests.join('; ')}`);
-  const declared = changedTests.map(
-    (change) => `${change.old} → ${change.new ?? 'removed'}: ${change.reason}`,
-  );
+  const declared = changedTests.map(describeChangedTest);
   return paragraphs(
     section(
       "What the service's own checks found",

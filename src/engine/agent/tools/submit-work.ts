@@ -1,4 +1,5 @@
-import type { Task } from '../../../domain/plan.js';
+import { requireCitations } from '../../../domain/evidence.js';
+import type { Criterion, Task } from '../../../domain/plan.js';
 import { normalisePath } from '../../../domain/plan-problems.js';
 import type { TestResult } from '../../../domain/receipts.js';
 import { type Anchor, type AnchoredNote, Work } from '../../../domain/submissions.js';
@@ -14,8 +15,13 @@ type Resolved = { id: string } | { problem: string };
 /** Refuses only what the agent can correct in its words. Whether the work passes is judged later. */
 export function submitWorkTool(task: Task) {
   return defineTool('submit_work', Work, async (work, run) => {
-    const tests = await testsToCite(run, work);
-    const problems = [...criterionProblems(task, work), ...citationProblems(work, tests)];
+    const owed = task.evidence === 'review' ? [] : task.criteria;
+    const tests = await testsToCite(run, work, owed);
+    const problems = [
+      ...criterionProblems(task, work),
+      // In a run that is broken, a name may be missing for that reason and not by a slip.
+      ...(tests.isClean ? citationProblems(work, owed, tests.all) : []),
+    ];
 
     async function anchored(notes: AnchoredNote[]): Promise<AnchoredNote[]> {
       const resolved: AnchoredNote[] = [];
@@ -35,12 +41,12 @@ export function submitWorkTool(task: Task) {
   });
 }
 
-async function testsToCite(run: Run, work: Work) {
+async function testsToCite(run: Run, work: Work, owed: Criterion[]) {
   const notes = [...work.decisions, ...work.pendingFixes, ...work.processGaps];
   const isCited =
     work.coverage.some(({ tests }) => tests.length > 0) ||
     notes.some(({ anchor }) => anchor.kind === 'test');
-  if (!isCited) return { all: [], isClean: false };
+  if (!isCited && owed.length === 0) return { all: [], isClean: false };
 
   const checked = await checkWork(run);
   const all = testsOf(checked);
@@ -64,12 +70,11 @@ function criterionProblems(task: Task, { coverage }: Work): string[] {
     .map(({ criterion }) => `${criterion} is not a criterion of ${task.id}. ${known}`);
 }
 
-/** In a run that is broken, a name may be missing for that reason and not by a slip. */
-function citationProblems({ coverage }: Work, tests: { all: TestResult[]; isClean: boolean }) {
-  if (!tests.isClean) return [];
-  return [...new Set(coverage.flatMap((covered) => covered.tests))]
-    .map((name) => resolveTests(name, tests.all))
+function citationProblems({ coverage }: Work, owed: Criterion[], tests: TestResult[]): string[] {
+  const unknownNames = [...new Set(coverage.flatMap((covered) => covered.tests))]
+    .map((name) => resolveTests(name, tests))
     .flatMap((found) => ('problem' in found ? [found.problem] : []));
+  return [...unknownNames, ...requireCitations(coverage, owed).problems.map(({ text }) => text)];
 }
 
 async function resolveAnchor(run: Run, anchor: Anchor, tests: TestResult[]): Promise<Resolved> {

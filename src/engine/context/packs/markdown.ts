@@ -52,8 +52,9 @@ export function renderSnippet(path: string, form: 'full' | 'outline', text: stri
   return `### ${shownPath(path)} (${FORM_NAMES[form]})\n\n${fenced(text, language)}`;
 }
 
-/** Directories two levels deep (one, if those are too many) with their sizes, then the root's files. */
+/** Every path if they are few. Else directories, two levels deep or one, then the root's files. */
 export function shortTree(paths: string[]): string[] {
+  if (paths.length <= TREE_MAX_ROWS) return paths.map(shownPath);
   const nested = paths.filter((path) => path.includes('/'));
   const downTo = (depth: number) =>
     groupBy(nested, (path) => posix.dirname(path).split('/', depth).join('/'));
