@@ -160,10 +160,12 @@ function publishHandoff(
   };
 }
 
-function stopWork(state: FeatureState): TaskState[] {
-  return state.tasks.map((task) =>
-    task.status === 'running'
-      ? { ...task, ...endAttempt(task, { outcome: 'stopped' }), status: 'pending' }
+/** A wave that never closed put nothing on the branch, so all of its tasks are still to do. */
+function stopWork({ waves, tasks }: FeatureState): TaskState[] {
+  const inHand = waves.flatMap((wave) => (wave.status === 'running' ? wave.tasks : []));
+  return tasks.map((task) =>
+    inHand.includes(task.id)
+      ? { ...task, ...endAttempt(task, { outcome: 'stopped' }), status: 'pending', commit: null }
       : task,
   );
 }

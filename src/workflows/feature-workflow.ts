@@ -13,10 +13,10 @@ import type { FeatureInput, FeatureResult } from '../domain/workflow-messages.js
 import { amend, approveWave, hasWorkLeft, replan, rewind } from './feature/boundary.js';
 import { runWave } from './feature/child-wave.js';
 import { FeatureRun } from './feature/feature-run.js';
+import { finish } from './feature/finishing.js';
 import { approvePlan, discover, writePlan } from './feature/planning.js';
 import { adopt, reseal, seal } from './feature/sealing.js';
 import { ignoreLateSignals, readSignal, SIGNALS } from './feature/signals.js';
-import { now } from './shared/run.js';
 
 const statusQuery = defineQuery<FeatureRun['status']>('status');
 
@@ -44,7 +44,9 @@ async function workUntilReset(run: FeatureRun): Promise<'reset' | 'completed' | 
     await (run.hasHandoff ? nextWave(run) : planFeature(run));
     // A person may have given a new configuration at a gate since the handoff was sealed.
     if (run.terms.config !== run.sealed.handoff.config) await reseal(run, {});
-    if (!hasWorkLeft(run) && run.amendments.length === 0) isFinished = await finish(run);
+    if (hasWorkLeft(run) || run.amendments.length > 0) return;
+    await finish(run);
+    isFinished = true;
   });
   while (interruption?.kind === 'rewind') {
     const { to } = interruption;
@@ -77,6 +79,11 @@ async function planFeature(run: FeatureRun): Promise<void> {
 async function nextWave(run: FeatureRun): Promise<void> {
   const summary = `verify handoff ${run.sealed.handoff.wave} again`;
   run.terms = await run.step('receiveHandoff', summary, run.sealed);
+  if (run.amendments.length > 0 && run.sealed.handoff.wave > 0) {
+    // An approval was for the code as it stood, and a feature cancelled at its gate has none.
+    run.enter('handoff');
+    await approveWave(run);
+  }
   await amend(run);
   if (!hasWorkLeft(run)) return;
   if (run.isPaused) await run.meet({ kind: 'paused', summary: 'Paused between waves' });
@@ -87,17 +94,6 @@ async function nextWave(run: FeatureRun): Promise<void> {
   await reseal(run, { ...result, wave: run.counters.wave });
   await adopt(run, 'branch');
   await (reasons.length > 0 ? replan(run, reasons) : approveWave(run));
-}
-
-/** Returns false when the base branch moved meanwhile, so that finishing must start over. */
-async function finish(run: FeatureRun): Promise<boolean> {
-  run.enter('finish');
-  const isUpToDate = run.feature.finish !== 'merge' || (await adopt(run, 'base'));
-  return run.step('finish', `write the report and finish (${run.feature.finish})`, {
-    handoffHash: run.sealed.handoffHash,
-    mode: isUpToDate ? run.feature.finish : 'branch',
-    date: now(),
-  });
 }
 
 async function reset(run: FeatureRun): Promise<never> {
@@ -111,6 +107,9 @@ async function reset(run: FeatureRun): Promise<never> {
   });
   await run.inbox.close();
   await run.events.flush();
+  // Temporal does not hand a cancellation on to the next run.
+  const scope = CancellationScope.current();
+  if (scope.consideredCancelled) await scope.cancelRequested;
   // Nothing may be awaited from here on: a signal that came meanwhile would be lost.
   return continueAsNew<typeof featureWorkflow>({
     feature: run.feature,

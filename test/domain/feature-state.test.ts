@@ -79,3 +79,15 @@ test('attempts and counters outlive a rewind and a new plan', () => {
     tasks: [{ status: 'pending', attempts: [{ model: 'haiku', outcome: 'stopped' }] }],
   });
 });
+
+test.each([
+  [{ status: 'blocked' }, { type: 'rewound', toWave: 0 }],
+  [{ status: 'blocked' }, { type: 'closed', status: 'cancelled' }],
+  [
+    { status: 'merged', commit: SHA },
+    { type: 'closed', status: 'cancelled' },
+  ],
+])('a task that is %j when its wave is stopped by %j is still to do', (standing, stop) => {
+  const { tasks } = after(...atWork, { type: 'task', task: 'T1', ...standing }, stop);
+  expect(tasks).toMatchObject([{ status: 'pending', commit: null }]);
+});

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Plan } from '../../src/domain/plan.js';
 import { isRepositoryPath, planProblems } from '../../src/domain/plan-problems.js';
+import { withDependents, withRevision } from '../../src/domain/repairs.js';
 import { dependentsOf, forecastWaves, nextWave } from '../../src/domain/waves.js';
 
 const planOf = (...tasks) =>
@@ -81,4 +82,14 @@ test('only paths that stay inside the repository, however spelt, are its paths',
   const inside = ['a..b/c.js', '.github/ci.yml', './a b/é.js', 'src\\a.js', 'docs/'];
   const outside = ['/a', '\\a', '~/a', './~/a', 'C:a', 'a/../../b', 'a/.GIT/config', 'a\nb', '.'];
   expect([...inside, ...outside].filter(isRepositoryPath)).toEqual(inside);
+});
+
+test('revisions run first, in the order asked, and skipping one skips nothing else', () => {
+  const closed = new Set(['T1']);
+  const plan = planOf({ id: 'T1' }, { id: 'T2' }, { id: 'T3', dependsOn: ['T2'] });
+  const revised = withRevision(withRevision(plan, closed, 'Rename it.'), closed, 'Document it.');
+
+  expect(forecastWaves(revised, closed, 5).map(idsOf)).toEqual([['R1'], ['R2'], ['T2'], ['T3']]);
+  expect(withDependents(revised, ['R1'])).toEqual(['R1']);
+  expect(withDependents(revised, ['R1', 'T2'])).toEqual(['R1', 'T2', 'T3']);
 });

@@ -1,15 +1,33 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { beforeAll, expect, test } from 'vitest';
+import { afterEach, beforeAll, expect, test } from 'vitest';
 import { digest } from '../../src/engine/workspace/files.js';
 import { eventually } from '../support/feature.js';
-import { git } from '../support/files.js';
-import { chain, filesOf, heldBack, repairWork, submit, task, write } from '../support/project.js';
+import { commitFiles, git } from '../support/files.js';
+import {
+  chain,
+  filesOf,
+  giveUp,
+  heldBack,
+  repairWork,
+  submit,
+  task,
+  write,
+} from '../support/project.js';
 import { startService } from '../support/service.js';
 
 let service;
+let beforeActivity;
 beforeAll(async () => {
-  service = await startService();
+  service = await startService({
+    async aroundActivity(info, run) {
+      await beforeActivity?.(info);
+      return run();
+    },
+  });
+});
+afterEach(() => {
+  beforeActivity = undefined;
 });
 
 const lastPrompt = (feature, prefix) => JSON.stringify(feature.requests(prefix).at(-1).body);
@@ -120,6 +138,66 @@ test('cancelling ends the model call, keeps what was verified and deletes nothin
   expect(result.waves.map(({ status }) => status)).toEqual(['completed', 'stopped']);
   expect((await feature.workflow.describe()).status.name).toBe('CANCELLED');
   expect(feature.committedTasks()).toEqual(['T1']);
+});
+
+test('a cancellation that comes as the context is reset is not lost', async () => {
+  const feature = await service.start({ approve: 'plan', tasks: [task('T1')] });
+  beforeActivity = async ({ activityType, args: [id, batch] }) => {
+    if (activityType !== 'record' || id !== feature.id) return;
+    if (batch.some(({ event }) => event.change === 'reset')) await feature.post('cancel');
+  };
+  await feature.decide('plan', 'approve');
+  expect((await feature.closed()).status).toBe('cancelled');
+  expect(feature.requests()).toEqual([]);
+});
+
+test('a blocked wave can be rewound, and cancelling a wave in Temporal cancels its feature', async () => {
+  const feature = await service.start({
+    tasks: [task('T1')],
+    scenes: { 'T1/implement': giveUp() },
+  });
+  feature.markAnswered((await feature.gate('blocked')).id);
+  await feature.post('rewind', { toWave: 0 });
+  const again = await feature.gate('blocked');
+  expect(again.wave).toBe(2);
+
+  feature.markAnswered(again.id);
+  await service.temporal.client.workflow.getHandle(`${feature.id}/wave-2`).cancel();
+  expect((await feature.closed()).status).toBe('cancelled');
+});
+
+test('a sync is no way past a wave gate, after a cancellation or just ahead of an approval', async () => {
+  const feature = await service.start({ approve: 'every-wave', tasks: chain('T1', 'T2') });
+  await feature.decide('plan', 'approve');
+  await feature.decide('wave', 'cancel');
+  await feature.closed();
+  await feature.post('sync');
+  const { id: gate } = await feature.gate('wave');
+
+  // While the inbox is busy with a rewind that leads nowhere, both signals queue up behind it.
+  beforeActivity = async ({ activityType }) => {
+    if (activityType !== 'findHandoff') return;
+    await feature.post('sync');
+    await feature.post('decisions', { gate, action: 'approve' });
+  };
+  feature.markAnswered(gate);
+  await feature.workflow.signal('rewind', { toWave: 9 });
+  await feature.gate('wave');
+  expect((await feature.events('ignored')).at(-1)).toMatchObject({ gate });
+  expect(feature.requests('T2')).toEqual([]);
+});
+
+test('a base that moves ahead of every merge asks a person, who may keep the branch', async () => {
+  const feature = await service.start({ finish: 'merge', tasks: [task('T1')] });
+  let moves = 0;
+  beforeActivity = ({ activityType }) => {
+    if (activityType !== 'finish') return;
+    moves += 1;
+    commitFiles(feature.repo, { 'NOTES.md': `Note ${moves}\n` });
+  };
+  expect((await feature.decide('blocked', 'skip')).summary).toContain('moved 3 times');
+  expect((await feature.closed()).status).toBe('completed');
+  expect(git(feature.repo, 'ls-tree', '-r', 'main')).not.toContain('T1');
 });
 
 test('D14: a rewind mid-wave starts tasks afresh, keeps the spend, and repeats no wave number', async () => {

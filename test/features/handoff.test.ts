@@ -1,6 +1,7 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { openScope } from '../../src/activities/step-scope.js';
 import { carry, Handoff } from '../../src/domain/handoff.js';
+import { publishHandoff } from '../../src/engine/delivery/publish.js';
 import { audit } from '../../src/engine/handoff/audit.js';
 import { verifySealed } from '../../src/engine/handoff/verify.js';
 import { call } from '../../src/simulator/script.js';
@@ -93,18 +94,25 @@ test('V9: an invented anchor is refused with the reason, and never reaches a han
   ]);
 });
 
-test("an operator's policy that denies a handoff keeps the wave from closing", async () => {
+test("an operator's policy that denies a handoff keeps the wave from closing, until it is met", async () => {
   const directory = temporaryDirectory();
-  const policy = `export default ({ handoff }: { handoff: { wave: number } }) =>
-    handoff.wave > 0 ? { verdict: 'deny', reasons: ['Not on a Friday.'] } : { verdict: 'allow', reasons: [] };`;
+  const policy = `export default ({ handoff }: { handoff: { wave: number; guidance: [] } }) =>
+    handoff.wave > handoff.guidance.length
+      ? { verdict: 'deny', reasons: ['Nobody has said a word.'] }
+      : { verdict: 'allow', reasons: [] };`;
   writeFiles(directory, { 'policy.ts': policy });
   const policies = [{ point: 'handoff', file: `${directory}/policy.ts` }];
   const strict = await startService({ settings: { policies } });
   const feature = await strict.start({ tasks: [task('T1')] });
 
-  expect((await feature.gate('environment')).summary).toContain('Not on a Friday.');
+  expect((await feature.gate('environment')).summary).toContain('Nobody has said a word.');
   expect(feature.committedTasks()).toEqual([]);
   expect((await feature.read()).waves).toMatchObject([{ status: 'running', handoff: null }]);
+
+  await feature.post('steer', { text: 'Go ahead.' });
+  await feature.decide('environment', 'retry');
+  await feature.closed();
+  expect(feature.committedTasks()).toEqual(['T1']);
 });
 
 describe('a finished feature', () => {
@@ -177,5 +185,12 @@ describe('a finished feature', () => {
       isVerified: false,
       problems: [expect.stringContaining('the verified commit is')],
     });
+  });
+
+  test('a handoff that was never verified is not published', async () => {
+    const handoff = { ...(await scope.blobs.json(newest, Handoff)), wave: 3 };
+    const handoffHash = await scope.blobs.putJson(handoff);
+    const publication = { handoff, handoffHash, openGates: [], date: new Date().toISOString() };
+    await expect(publishHandoff(scope, publication)).rejects.toThrow('wave 3 is not verified');
   });
 });

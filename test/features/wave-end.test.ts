@@ -5,6 +5,7 @@ import {
   approval,
   chain,
   filesOf,
+  giveUp,
   heldBack,
   PROJECT,
   rejection,
@@ -67,6 +68,24 @@ test('three futile repairs ask a person, whose own fix is checked and closes the
   expect((await feature.closed()).status).toBe('completed');
   expect(feature.file('src/T2.js')).toContain('welcome');
   expect((await feature.handoff(1)).tasks.at(-1)).toMatchObject({ id: 'R4', review: null });
+});
+
+test("a person's approval of a merged tree does not cover the repair that follows it", async () => {
+  const feature = await service.start({
+    ...CLASH,
+    scenes: {
+      ...CLASH.scenes,
+      'R1/implement': giveUp(),
+      'R3/implement': repairWork(callerOf('welcome')),
+      'wave-1/review': [{ text: 'Hmm.' }],
+      'wave-1/review/3': approval(),
+    },
+  });
+  await feature.decide('blocked', 'skip');
+  await feature.decide('blocked', 'accept');
+  expect((await feature.decide('blocked', 'escalate')).summary).toContain('no verdict');
+  await feature.closed();
+  expect(feature.requests('wave-1/review/3')[0].model).toContain('opus');
 });
 
 test('skipping a wave that cannot be mended takes back all of its tasks', async () => {

@@ -1,13 +1,11 @@
-import { Handoff, type NextTask } from '../../domain/handoff.js';
+import { closedTaskIds, Handoff, type NextTask } from '../../domain/handoff.js';
 import type { Hash } from '../../domain/names.js';
-import { Plan, Task } from '../../domain/plan.js';
+import { Plan } from '../../domain/plan.js';
+import { repairTask, withRevision } from '../../domain/repairs.js';
 import type { Feedback, InWave } from '../../domain/steps.js';
-import { clip, firstLine } from '../../domain/text.js';
 import { toNextTask } from '../../engine/handoff/next-wave.js';
 import { readFeedback } from '../feedback.js';
 import type { StepScope } from '../step-scope.js';
-
-const REVISION_TITLE_MAX_CHARS = 72;
 
 /** Adds a task that mends what is wrong with a wave's merged tree. */
 export async function addRepair(
@@ -27,36 +25,12 @@ export async function addRepair(
   };
 }
 
-/** Adds a task from a person's words. All that is still to do waits for it, so it is a wave alone. */
+/** Adds a task from a person's words, which is a wave alone. */
 export async function addRevision(
   { blobs }: StepScope,
   { handoffHash, text }: { handoffHash: Hash; text: string },
 ): Promise<Hash> {
   const handoff = await blobs.json(handoffHash, Handoff);
   const plan = await blobs.json(handoff.plan, Plan);
-  const title = clip(`Revise: ${firstLine(text)}`, REVISION_TITLE_MAX_CHARS);
-  const task = repairTask(plan, title, [
-    'A person reviewed the work so far and asks for this:',
-    text,
-  ]);
-  const merged = new Set(handoff.tasks.map(({ id }) => id));
-  const tasks = plan.tasks.map((other) =>
-    merged.has(other.id) ? other : { ...other, dependsOn: [...other.dependsOn, task.id] },
-  );
-  return blobs.putJson({ tasks: [...tasks, task] });
-}
-
-/** No test is named for it in advance, so its proof is the ratchet and the review. */
-function repairTask(plan: Plan, title: string, paragraphs: string[]): Task {
-  const taken = new Set(plan.tasks.map(({ id }) => id));
-  let number = 1;
-  while (taken.has(`R${number}`)) number += 1;
-  const objective = paragraphs.join('\n\n');
-  return Task.parse({
-    id: `R${number}`,
-    title,
-    objective,
-    complexity: 'complex',
-    evidence: 'review',
-  });
+  return blobs.putJson(withRevision(plan, closedTaskIds(handoff), text));
 }

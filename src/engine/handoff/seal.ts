@@ -7,8 +7,8 @@ import {
 } from '../../domain/handoff.js';
 import { type Hash, waveSubject } from '../../domain/names.js';
 import { Plan } from '../../domain/plan.js';
+import { withDependents } from '../../domain/repairs.js';
 import type { HandoffChange } from '../../domain/steps.js';
-import { dependentsOf } from '../../domain/waves.js';
 import { carryContracts } from './contracts.js';
 import { findingsAsNotes } from './landing.js';
 import { describeNextWave } from './next-wave.js';
@@ -30,7 +30,7 @@ export async function sealHandoff(scope: Scope, change: Sealing): Promise<Sealed
   const leftOut = change.isReplanned
     ? []
     : [...(previous?.skipped ?? []), ...(change.skipped ?? [])];
-  const skipped = [...new Set([...leftOut, ...dependentsOf(plan, leftOut)])];
+  const skipped = withDependents(plan, leftOut);
   const contracts = carryContracts(
     sources.flatMap((source) => source.contracts),
     landings.flatMap((landing) => landing.changedTests),

@@ -113,6 +113,8 @@ export class FeatureRun extends Run {
       await this.inbox.drained();
     } catch (error) {
       if (!isCancellation(error) || enclosing.consideredCancelled) throw error;
+      // Otherwise someone cancelled the wave itself, in Temporal, and it must not just start over.
+      this.interruption ??= { kind: 'cancel' };
     }
     const { interruption } = this;
     this.interruption = undefined;

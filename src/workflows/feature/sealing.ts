@@ -1,22 +1,32 @@
+import type { SealedHandoff } from '../../domain/handoff.js';
 import type { HandoffChange } from '../../domain/steps.js';
 import { now } from '../shared/run.js';
 import type { FeatureRun } from './feature-run.js';
 
 /** Seals a new handoff over the change, verifies it, and only then publishes it. */
 export async function seal(run: FeatureRun, change: HandoffChange): Promise<void> {
-  const { wave } = change;
-  await run.events.flush();
-  const sealed = await run.step('sealHandoff', `seal handoff ${wave}`, {
-    ...change,
-    counters: run.counters,
-  });
-  await run.step('verifyHandoff', `verify handoff ${wave}`, sealed);
-  await run.step('publish', `publish handoff ${wave}`, {
+  const sealed = await sealVerified(run, change);
+  await run.step('publish', `publish handoff ${change.wave}`, {
     handoffHash: sealed.handoffHash,
     openGates: run.gates.open.map((gate) => gate.id),
     date: now(),
   });
   run.sealed = sealed;
+}
+
+/** A refused handoff is sealed anew: what a person mends at the gate is not in the old one. */
+async function sealVerified(run: FeatureRun, change: HandoffChange): Promise<SealedHandoff> {
+  const { wave } = change;
+  for (;;) {
+    await run.events.flush();
+    const sealed = await run.step('sealHandoff', `seal handoff ${wave}`, {
+      ...change,
+      counters: run.counters,
+    });
+    const verified = await run.tryStep('verifyHandoff', `verify handoff ${wave}`, sealed);
+    if (verified.kind === 'done') return sealed;
+    await run.meet(verified.need);
+  }
 }
 
 /** Seals the current handoff anew, with whatever the change replaces in it. */

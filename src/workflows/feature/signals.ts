@@ -89,6 +89,10 @@ async function decide(run: FeatureRun, decision: DecideSignal): Promise<void> {
   if (!gate) throw new Ignored(`Gate ${decision.gate} is not open.`, decision.gate);
   const problem = decisionProblem(gate, decision);
   if (problem) throw new Ignored(problem, gate.id);
+  // The gate is withdrawn a moment after the change is read, which may be in this very task.
+  if (gate.kind === 'wave' && run.amendments.length > 0 && decision.action !== 'cancel') {
+    throw new Ignored(`Gate ${gate.id} is void: a sync or a revision came first.`, gate.id);
+  }
 
   const { action, text, commit, by = null, budgetUsd } = decision;
   const { plan, terms } = await vet(run, gate.kind, decision);

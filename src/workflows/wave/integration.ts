@@ -1,5 +1,5 @@
 import { strongerTier } from '../../domain/ladder.js';
-import { waveSubject } from '../../domain/names.js';
+import { type Sha, waveSubject } from '../../domain/names.js';
 import type { EarlierReview, Feedback } from '../../domain/steps.js';
 import type { Answer } from '../shared/run.js';
 import { newProgress, review, type TaskProgress } from './attempt.js';
@@ -14,10 +14,11 @@ type Fault = { feedback: Feedback; needsPerson: boolean; isUnreviewed?: boolean 
 export async function integrate(wave: WaveRun): Promise<void> {
   const inspect = inspector(wave);
   let repairs = 0;
-  let isAccepted = false;
+  /** A person's approval, like a reviewer's, is for one tree. */
+  let accepted: Sha | undefined;
   // A wave of one task merges the very tree that was checked and reviewed.
   while (wave.merged.length > 1) {
-    const fault = await inspect({ needsReview: !isAccepted });
+    const fault = await inspect({ needsReview: wave.result.head !== accepted });
     if (!fault) return;
 
     if (!fault.needsPerson && repairs < REPAIRS_BEFORE_ASKING) {
@@ -27,7 +28,7 @@ export async function integrate(wave: WaveRun): Promise<void> {
     }
     repairs = 0;
     const answer = await askPerson(wave, fault);
-    isAccepted = await carryOut(wave, fault, answer);
+    if (await carryOut(wave, fault, answer)) accepted = wave.result.head;
   }
 }
 
@@ -43,7 +44,7 @@ function inspector(wave: WaveRun) {
     if (!needsReview) return undefined;
 
     const subject = { kind: 'wave', name, report, ...merged } as const;
-    const reviewed = await review(wave, subject, wave.terms.roles.review, earlier);
+    const reviewed = await review(wave, subject, wave.reviewer, earlier);
     const { ruling, feedback } = reviewed;
     if (ruling === 'none') return { feedback, needsPerson: true, isUnreviewed: true };
     earlier = { review: reviewed.review, commit: merged.commit };
@@ -90,7 +91,10 @@ async function carryOut(wave: WaveRun, fault: Fault, answer: Answer): Promise<bo
     sendBack(wave, wave.undoMerges(), `${fault.feedback.summary}\n${answer.text ?? ''}`);
     return false;
   }
-  if (fault.isUnreviewed && answer.action !== 'accept' && !answer.text) return false;
+  if (fault.isUnreviewed && answer.action !== 'accept' && !answer.text) {
+    if (answer.action === 'escalate') wave.reviewer = strongerTier(wave.reviewer);
+    return false;
+  }
 
   const progress = await addRepair(wave, fault);
   if (answer.action === 'accept') {

@@ -1,4 +1,5 @@
 import { condition, getExternalWorkflowHandle, setHandler, uuid4 } from '@temporalio/workflow';
+import type { Tier } from '../../domain/config.js';
 import type { GateRequest, Need } from '../../domain/gates.js';
 import type { Hash, Sha } from '../../domain/names.js';
 import type { InWave } from '../../domain/steps.js';
@@ -21,6 +22,8 @@ export class WaveRun extends Run {
   readonly merges = new Slots(1);
   readonly result: WaveResult;
   readonly merged: string[] = [];
+  /** Who reviews the merged tree. */
+  reviewer: Tier;
   private readonly handoffHash: Hash;
   private readonly replies = new Map<string, WaveReply>();
 
@@ -30,6 +33,7 @@ export class WaveRun extends Run {
     this.number = wave;
     this.start = handoff.head;
     this.handoffHash = handoffHash;
+    this.reviewer = terms.roles.review;
     this.agents = new Slots(terms.waves.parallel);
     this.result = { head: handoff.head, plan: handoff.plan, landings: [], skipped: [], replan: [] };
     setHandler(waveReplySignal, (reply) => {

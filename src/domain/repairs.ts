@@ -1,0 +1,47 @@
+import { type Plan, Task } from './plan.js';
+import { clip, firstLine } from './text.js';
+import { dependentsOf } from './waves.js';
+
+const REVISION_TITLE_MAX_CHARS = 72;
+const REVISION_OPENING = 'A person reviewed the work so far and asks for this:';
+
+/** No test is named for it in advance, so its proof is the ratchet and the review. */
+export function repairTask(plan: Plan, title: string, paragraphs: string[]): Task {
+  const taken = new Set(plan.tasks.map(({ id }) => id));
+  let number = 1;
+  while (taken.has(`R${number}`)) number += 1;
+  const objective = paragraphs.join('\n\n');
+  return Task.parse({
+    id: `R${number}`,
+    title,
+    objective,
+    complexity: 'complex',
+    evidence: 'review',
+  });
+}
+
+/** Adds a task from a person's words. It follows earlier revisions, and all else waits for it. */
+export function withRevision(plan: Plan, closed: ReadonlySet<string>, text: string): Plan {
+  const title = clip(`Revise: ${firstLine(text)}`, REVISION_TITLE_MAX_CHARS);
+  const revision = repairTask(plan, title, [REVISION_OPENING, text]);
+  const earlier = revisionIds(plan).filter((id) => !closed.has(id));
+  const tasks = plan.tasks.map((task) =>
+    closed.has(task.id) || earlier.includes(task.id)
+      ? task
+      : { ...task, dependsOn: [...task.dependsOn, revision.id] },
+  );
+  return { tasks: [...tasks, { ...revision, dependsOn: earlier }] };
+}
+
+/** These tasks and all that need them. Tasks wait for a revision, but can do without it. */
+export function withDependents(plan: Plan, skipped: string[]): string[] {
+  const revisions = revisionIds(plan);
+  const needed = skipped.filter((id) => !revisions.includes(id));
+  return [...new Set([...skipped, ...dependentsOf(plan, needed)])];
+}
+
+function revisionIds({ tasks }: Plan): string[] {
+  return tasks
+    .filter(({ objective }) => objective.startsWith(REVISION_OPENING))
+    .map(({ id }) => id);
+}
