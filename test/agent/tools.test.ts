@@ -166,12 +166,13 @@ test('C10: no tool sends a secret file, a key, a hidden file or what a link lead
       call('search', { pattern: 'words|PASSWORD|ghp_' }),
       read('src/client.js'),
       bash('cat .env src/client.js'),
+      bash('grep --color=always -e orchard -e ghp_ .env src/client.js'),
     ],
     { repo, config: { context: { hide: ['private'] } } },
     { task: { ...TASK, files: [...refused, 'src/client.js'] } },
   );
   expect(answers).toEqual(
-    matching(...Array(6).fill(/^Error: /), /^No matches/, PLACEHOLDER, PLACEHOLDER),
+    matching(...Array(6).fill(/^Error: /), /^No matches/, ...Array(3).fill(PLACEHOLDER)),
   );
   for (const secret of [ENV_VALUE, TOKEN, 'words from outside', 'words that are hidden']) {
     expect(feature.everythingSent()).not.toContain(secret);

@@ -73,7 +73,7 @@ describe.each(hasSandbox() ? ['none', 'auto'] : ['none'])('with sandbox %s', (sa
   test('C5: binary output and half a surrogate pair become well-formed text', async () => {
     const { output } = await run(String.raw`printf 'a\xed\xa0\xbdb\xff\x00c'`);
     expect(output.isWellFormed()).toBe(true);
-    expect(output).toMatch(/^a\ufffd+b\ufffd.c$/);
+    expect(output).toMatch(/^a\ufffd+b\ufffdc$/);
   });
 
   test('D11: a server left in the background neither holds the command up nor survives', async () => {

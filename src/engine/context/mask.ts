@@ -1,6 +1,6 @@
-import { stripVTControlCharacters } from 'node:util';
 import { InputError } from '../../domain/errors.js';
-import { plural, printable } from '../../domain/text.js';
+import { plural } from '../../domain/text.js';
+import { plainText } from '../workspace/sandbox/plain-text.js';
 import { summarizeBuild } from './masks/build.js';
 import { summarizeDiff } from './masks/diff.js';
 import { kindOf, type OutputKind } from './masks/kind.js';
@@ -94,10 +94,6 @@ function leadingLines(lines: string[], maxBytes: number): string[] {
     return bytes > maxBytes;
   });
   return end === -1 ? lines : lines.slice(0, end);
-}
-
-function plainText(output: string): string {
-  return printable(stripVTControlCharacters(output).replace(/\r\n?/g, '\n')).toWellFormed();
 }
 
 function linesOf(text: string): string[] {

@@ -4,12 +4,13 @@ import { COMMAND_OUTPUT_MAX_BYTES, REPORT_MAX_BYTES } from '../../../domain/limi
 import { clip } from '../../../domain/text.js';
 import { BoundedOutput } from './bounded-output.js';
 import { openOutputPipes } from './output-pipes.js';
+import { plainText } from './plain-text.js';
 
 export type CommandResult = {
   /** Null when the timeout or another signal ended the command's shell. */
   exitCode: number | null;
   timedOut: boolean;
-  /** Standard output and error. Of too much, the start and the end. */
+  /** Standard output and error, as plain text. Of too much, the start and the end. */
   output: string;
   /** Standard output alone, when `keepStdout` asked for it. */
   stdout: string;
@@ -54,7 +55,7 @@ export async function runProcessGroup(
     throw new Error(`The command could not be started: ${clip(output.text().trim())}`);
   }
   const { omittedBytes } = output;
-  return { ...status, output: output.text(), stdout: stdout.text(), omittedBytes };
+  return { ...status, output: plainText(output.text()), stdout: stdout.text(), omittedBytes };
 }
 
 async function supervise(starter: string, [out, error = out]: number[], launch: Launch) {
