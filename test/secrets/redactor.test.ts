@@ -211,6 +211,7 @@ test("the held secrets are the settings' tokens and the secret or granted variab
       grants: [{ repository: 'shop', variables: ['LICENCE', 'REGION'] }],
     }),
     anthropic: { apiKey: 'model-one' },
+    temporalEnv: { TEMPORAL_API_KEY: 'temporal-one', TEMPORAL_NAMESPACE: 'shop-orders' },
   };
   const env = {
     GH_TOKEN: 'forge-one',
@@ -227,5 +228,6 @@ test("the held secrets are the settings' tokens and the secret or granted variab
     'model-one',
     'named-one',
     'operator-one',
+    'temporal-one',
   ]);
 });

@@ -8,7 +8,7 @@ const SECRET_VARIABLE =
 /** The secrets that the service itself has: its keys and tokens, and the variables it may grant. */
 export function heldSecrets(settings: Settings, env: Record<string, string | undefined>): string[] {
   const granted = new Set(settings.grants.flatMap((grant) => grant.variables));
-  const variables = Object.entries(env);
+  const variables = [...Object.entries(env), ...Object.entries(settings.temporalEnv)];
   const values = [
     settings.anthropic.apiKey,
     settings.token,
