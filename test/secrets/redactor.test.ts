@@ -161,6 +161,7 @@ describe('secret files', () => {
       'prod.env',
       'tls/site.KEY',
       '.ssh/config',
+      '.secrets/database',
       'id_rsa',
       'secrets.yml',
     ];

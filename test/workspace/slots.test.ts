@@ -1,9 +1,9 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync, writeFileSync } from 'node:fs';
+import { readdirSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { createRepository, writeFiles } from '../support/files.js';
+import { createRepository, temporaryDirectory, writeFiles } from '../support/files.js';
 import { available, hasProgram } from '../support/optional.js';
 import { has, read, sh, startFeature, startWorker } from './fixture.js';
 
@@ -169,17 +169,28 @@ test.runIf(available('bubblewrap', canSandbox()))(
     const files = {
       '.env': 'PASSWORD=dummy-secret-4711\n',
       'private/plan.txt': 'dummy-plan\n',
+      'data/people.csv': 'dummy-people\n',
       'a.txt': 'one\n',
     };
-    const feature = await startFeature({ files, settings: { sandbox: 'auto' } });
+    const shelf = temporaryDirectory();
+    const repo = join(shelf, 'shop');
+    renameSync(createRepository(files), repo);
+    writeFiles(shelf, { 'tool.txt': 'a tool' });
+    const settings = { sandbox: 'auto', readablePaths: [shelf] };
+    const feature = await startFeature({ repo, settings });
     const head = await feature.commit({ 'b.txt': '' });
-    const request = { head, tree: await feature.git.treeOf(head), hide: ['private/**'] };
-    const reading = 'cat .env private/plan.txt; git show HEAD:.env; git show HEAD:private/plan.txt';
+    const request = { head, tree: await feature.git.treeOf(head), hide: ['private/**', '*.csv'] };
+    const reading = ['.env', 'private/plan.txt', 'data/people.csv']
+      .map((path) => `cat ${path} ${repo}/${path}; git show HEAD:${path}`)
+      .join('; ');
+    const checks = { setup: 'mkdir data/.env && echo ", a venv" > data/.env/python' };
 
-    await feature.inSlot(request, async (slot) => {
+    await feature.inSlot({ ...request, checks }, async (slot) => {
+      await slot.setup();
       expect(await sh(slot, reading)).not.toContain('dummy-');
+      expect(await sh(slot, `cat ${shelf}/tool.txt data/.env/python`)).toBe('a tool, a venv');
       expect(slot.secretValues()).toContain('dummy-secret-4711');
-      expect(await sh(slot, 'echo uno > a.txt; git status --short')).toBe(' M a.txt');
+      expect(await sh(slot, 'echo uno > a.txt; git status --short -uno')).toBe(' M a.txt');
       expect(await sh(slot, 'git diff; git log --format=%s')).toMatch(
         /\+uno\nChange\nStart the project$/,
       );
@@ -191,7 +202,7 @@ test.runIf(available('bubblewrap', canSandbox()))(
     const checked = await feature.inSlot({ ...request, purpose: 'check' }, (slot) =>
       sh(slot, reading),
     );
-    expect(checked.match(/dummy-/g)).toHaveLength(4);
+    expect(checked.match(/dummy-/g)).toHaveLength(6);
   },
 );
 

@@ -13,7 +13,7 @@ const SECRET_NAMES = [
   /^(service[-_]?account|client_secret).*\.json$|^kubeconfig$/,
 ];
 const SECRET_PLACES =
-  /(^|\/)(\.ssh\/|\.gnupg\/|\.aws\/credentials$|\.kube\/config$|\.docker\/config\.json$)/;
+  /(^|\/)(\.(ssh|gnupg|secrets?)\/|\.aws\/credentials$|\.kube\/config$|\.docker\/config\.json$)/;
 
 const SETTING =
   /^(?:export |- )?["']?(?<name>[\w./:@-]+?)["']?[ \t]*(?:=|: |:(?=["']))[ \t]*(?<value>[^\s=].*)$/;

@@ -21,6 +21,8 @@ export type Command = {
   writable: string[];
   readable: string[];
   hidden: string[];
+  /** The person's own repository, which stays closed even inside a directory such as /opt. */
+  origin?: string;
   /**
    * The command's HOME, made if missing. Toolchains keep their downloads and build caches there,
    * so a slot gives the same one each time. When absent, one lasts for this command alone.

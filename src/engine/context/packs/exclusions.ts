@@ -1,4 +1,4 @@
-import picomatch from 'picomatch';
+import { hiddenPathTest } from '../../secrets/hidden-paths.js';
 import { isSecretPath } from '../../secrets/secret-files.js';
 
 export const PACKED_FILE_MAX_BYTES = 1024 * 1024;
@@ -18,8 +18,7 @@ const BY_PATH: Record<string, RegExp> = {
 
 /** Makes the function that says why a path may not be packed, if there is a reason. */
 export function pathExclusions(hide: string[]): (path: string) => string | undefined {
-  const globs = hide.map((glob) => glob.replace(/^\.?\/|\/$/g, '')).filter(Boolean);
-  const isHidden = picomatch([...globs, ...globs.map((glob) => `${glob}/**`)], { dot: true });
+  const isHidden = hiddenPathTest(hide);
   const rules = Object.entries(BY_PATH);
   return (path) => {
     if (isHidden(path)) return HIDDEN;

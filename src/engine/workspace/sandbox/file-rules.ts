@@ -10,7 +10,7 @@ const GLOB_CHARACTERS = /[*?[\]]/g;
 /** The runtime opens this directory to every command, and other programs keep files in it. */
 const RUNTIME_SCRATCH = '/tmp/claude';
 
-export type Access = { writable: string[]; readable: string[]; hidden: string[] };
+export type Access = { writable: string[]; readable: string[]; hidden: string[]; origin?: string };
 
 /** Nothing can be read but toolchains and what `access` names. The narrower rule wins. */
 export function fileRules(
@@ -25,11 +25,15 @@ export function fileRules(
   const exposedSockets = hostSockets().filter(
     (path) => isWithinAny(path, toolchains.readable) && !isWithinAny(path, given),
   );
+  const exposedOrigin = realPaths(access.origin ? [access.origin] : []).filter(
+    (path) => isWithinAny(path, toolchains.readable) && !toolchains.readable.includes(path),
+  );
   const denied = [
     ...closedByDefault(),
     ...realPaths(privateDirectories),
     ...toolchains.credentials,
     ...exposedSockets,
+    ...exposedOrigin,
     ...access.hidden,
     // Denying one mounts it afresh, on top of the read-only directory that would cover it.
     ...writable.filter((path) => isWithinAny(path, readable)),

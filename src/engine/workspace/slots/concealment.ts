@@ -1,21 +1,21 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import picomatch from 'picomatch';
 import { FILE_MAX_BYTES } from '../../../domain/limits.js';
+import { hiddenPathTest } from '../../secrets/hidden-paths.js';
 import { isSecretPath, secretValuesIn } from '../../secrets/redactor.js';
 import { entryAt } from '../files.js';
 import { ancestorsOf, isStorable, withoutSlash } from './paths.js';
 
-/** For a path that agents may not read, the outermost path that hides it: itself or a directory. */
+/**
+ * For a path that agents may not read, the outermost path that hides it: itself or a directory.
+ * A directory ends in a slash, since one named `.env` is a virtual environment and no secret.
+ */
 export function concealerOf(hide: string[]): (path: string) => string | undefined {
-  const isHidden = picomatch(
-    hide.map((glob) => withoutSlash(glob).replace(/^\/(?=.)/, '')),
-    { dot: true },
-  );
-  return (path) => {
-    const hidden =
-      hide.length > 0 ? [...ancestorsOf(path), path].find((at) => isHidden(at)) : undefined;
-    return hidden ?? (isSecretPath(path) ? path : undefined);
+  const isHidden = hiddenPathTest(hide);
+  return (given) => {
+    const path = withoutSlash(given);
+    if (isHidden(path)) return [...ancestorsOf(path), path].find(isHidden);
+    return isSecretPath(given) ? path : undefined;
   };
 }
 

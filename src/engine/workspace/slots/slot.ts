@@ -5,6 +5,7 @@ import type { Sha } from '../../../domain/names.js';
 import type { Settings } from '../../../domain/settings.js';
 import { entryAt, removeTree } from '../files.js';
 import type { Cache } from '../git/cache.js';
+import { localPathOf } from '../git/locations.js';
 import type { Trees } from '../git/trees.js';
 import type { Shell } from '../shell.js';
 import type { Repository, SetupResult, Slot, SlotCommand, SlotRequest } from '../types.js';
@@ -114,7 +115,10 @@ async function openSlot(parts: Parts, request: SlotRequest, lease: Lease, grants
   }
 
   function hiddenPaths(): string[] {
-    const known = [...checkout.tracked(), ...record.made.map(withoutSlash)];
+    const made = record.made
+      .map(withoutSlash)
+      .map((path) => (entryAt(join(root, path))?.isDirectory() ? `${path}/` : path));
+    const known = [...checkout.tracked(), ...made];
     const hidden = new Set(known.flatMap((path) => concealer(path) ?? []));
     return [...hidden].map((path) => join(root, path));
   }
@@ -128,6 +132,7 @@ async function openSlot(parts: Parts, request: SlotRequest, lease: Lease, grants
       home,
       writable: [root, scratch],
       readable: borrowed,
+      origin: localPathOf(parts.repo),
       hidden: conceals && !isTrusted ? hiddenPaths() : [],
       env: {
         ...Object.fromEntries(configured),
