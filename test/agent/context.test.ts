@@ -32,6 +32,7 @@ describe('the next attempt', () => {
       previous: 'first',
       tree,
       findings: ['Too short.'],
+      guidance: 'Add no dependency.',
     });
     await feature.implement({
       invocation: 'third',
@@ -40,7 +41,7 @@ describe('the next attempt', () => {
       findings: ['Still.'],
     });
     const last = { invocation: 'fourth', previous: 'third', tree, tier: 'sonnet' };
-    await feature.implement(last);
+    await feature.implement({ ...last, guidance: 'Keep digits.' });
 
     const shape = feature
       .requests()
@@ -53,6 +54,7 @@ describe('the next attempt', () => {
       [4, 1],
     ]);
     expect(textOf(feature.requests()[3])).toMatch(/Too short.*Still/s);
+    expect(textOf(feature.requests()[4])).toContain('- Add no dependency.\n- Keep digits.');
     expect(textOf(feature.requests()[4])).toMatch(/export \{\};.*src\/slug.js \(added\)/s);
     expect((await feature.events('context')).map(({ change }) => change)).toEqual([
       'chain',

@@ -86,6 +86,7 @@ export async function implement(scope: StepScope, input: Implementing): Promise<
     task: taskOf(setting.plan, input.task),
     tree: await git.treeOf(input.work),
     findings: await whatToMend(scope, input),
+    guidance: input.guidance,
   });
   const message = `Work on ${input.task}, not yet verified\n`;
   const commit = await git.commit({ tree: result.tree, parents: [start], message, date });
@@ -94,9 +95,8 @@ export async function implement(scope: StepScope, input: Implementing): Promise<
 }
 
 async function whatToMend({ blobs }: StepScope, input: Implementing): Promise<string[]> {
-  const { failure, openReview, guidance } = input;
+  const { failure, openReview } = input;
   return [
-    ...(guidance ? [`Guidance from a person: ${guidance}`] : []),
     ...(failure ? await readFeedback(blobs, failure) : []),
     ...(openReview ? findingsOf(await blobs.json(openReview, ReviewRecord)) : []),
   ];

@@ -26,7 +26,7 @@ export async function openConversation(setting: Setting, tree: Sha): Promise<Con
   const { store, featureId, assignment, journal, modelId, window } = setting;
   const previous = await readConversation(store, featureId, assignment.previous);
   const next = previous?.outcome && chainOrCut(previous.factsFor(modelId), window);
-  const start = { tree, notes: previous?.notes ?? [], ...(await openingGuidance(setting)) };
+  const start = { tree, notes: previous?.notes ?? [], ...(await openingGuidance(setting, previous)) };
   const pinned = await pinnedFacts(setting, { ...start, answered: [] });
   const tokensBefore = previous?.knownTokens ?? null;
 
@@ -40,10 +40,12 @@ export async function openConversation(setting: Setting, tree: Sha): Promise<Con
   return conversation;
 }
 
-async function openingGuidance(setting: Setting) {
+/** What a person told an earlier attempt holds for this one too. */
+async function openingGuidance(setting: Setting, previous?: Conversation) {
   const { assignment } = setting;
   const { guidance, steeredUpTo } = await newGuidance(setting, 0);
-  return { guidance: [...new Set([...(assignment.guidance ?? []), ...guidance])], steeredUpTo };
+  const all = [...(previous?.guidance ?? []), ...(assignment.guidance ?? []), ...guidance];
+  return { guidance: [...new Set(all)], steeredUpTo };
 }
 
 function chainedOpening({ assignment }: Setting, start: Start, pinned: string): Opening {

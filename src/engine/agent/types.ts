@@ -52,7 +52,7 @@ export type Assignment = Brief & {
   submitWith?: string;
   /** What `read_artifact` serves. */
   artifacts: Record<string, string>;
-  /** A person's words from earlier waves. */
+  /** A person's words from earlier waves and from gates. */
   guidance?: string[];
   /** Opens every request, redacted. It is the same for a wave's tasks, which share its cache. */
   background?(maxTokens: number): Promise<string>;

@@ -25,8 +25,10 @@ export type ImplementBrief = Brief & {
   start: Sha;
   /** The work so far, or the tree of `start`. */
   tree: Sha;
-  /** Why the last attempt failed, conflicts to resolve, a person's guidance. */
+  /** Why the last attempt failed, or conflicts to resolve. */
   findings: string[];
+  /** What a person last said of this task, at a gate. */
+  guidance?: string;
   /** The invocation of the last attempt. */
   previous?: string;
 };
@@ -55,7 +57,7 @@ export function implementAssignment(scope: Scope, brief: ImplementBrief): Assign
       ...(findings && { findings }),
       ...Object.fromEntries(REFERENCES.map((name) => [name, prompt(name)])),
     },
-    guidance: handoff.guidance.map(({ text }) => text),
+    guidance: [...handoff.guidance.map(({ text }) => text), brief.guidance ?? []].flat(),
     background: (maxTokens) =>
       waveBackground(scope, { commit: handoff.head, spec, tasks: ofTheWave }, maxTokens),
     material: (maxTokens, background) => taskMaterial(scope, brief, { maxTokens, background }),
