@@ -12,6 +12,11 @@ import { LONG_FILE, readLong, SUBMIT, startFeature, store, TASK, textOf } from '
 
 const WRITE = call('write_file', { path: 'src/slug.js', content: 'export {};\n' });
 
+test('an agent is warned before a compaction, however low that threshold is set', () => {
+  const { context } = Config.parse({ context: { compactAtPercent: 50 } });
+  expect(windowFor('opus', context)).toMatchObject({ warnTokens: 85_000, compactTokens: 100_000 });
+});
+
 describe('the next attempt', () => {
   test("haiku's window is at most 100k, and a chain at most 40% of a window or 400k", () => {
     const { context } = Config.parse({ context: { windowTokens: 2_000_000 } });

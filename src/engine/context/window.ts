@@ -5,6 +5,8 @@ const HAIKU_WINDOW_MAX_TOKENS = 100_000;
 const OPENING_MAX_TOKENS = 50_000;
 const OPENING_MAX_PERCENT = 25;
 const CHAIN_MAX_TOKENS = 400_000;
+/** Of the compaction threshold, when that was set below the warning. */
+const EARLY_WARNING_SHARE = 0.85;
 const NOTES_MAX_PERCENT = 10;
 const OUTPUT_MAX_CHARS = 16_384;
 const OUTPUT_MIN_CHARS = 2400;
@@ -21,12 +23,15 @@ export function windowFor(tier: Tier, context: Config['context']) {
   );
   const share = (percent: number) => Math.floor((tokens * percent) / 100);
   const outputChars = Math.floor(tokens * OUTPUT_MAX_CHARS_PER_WINDOW_TOKEN);
+  const { warnAtPercent, compactAtPercent } = context;
+  const warnPercent =
+    warnAtPercent < compactAtPercent ? warnAtPercent : compactAtPercent * EARLY_WARNING_SHARE;
   return {
     tokens,
     openingTokens: Math.min(OPENING_MAX_TOKENS, share(OPENING_MAX_PERCENT)),
     chainTokens: Math.min(CHAIN_MAX_TOKENS, share(context.chainPercent)),
-    warnTokens: share(context.warnAtPercent),
-    compactTokens: share(context.compactAtPercent),
+    warnTokens: share(warnPercent),
+    compactTokens: share(compactAtPercent),
     cutTokens: share(context.cutAtPercent),
     notesTokens: share(NOTES_MAX_PERCENT),
     outputChars: Math.min(OUTPUT_MAX_CHARS, Math.max(OUTPUT_MIN_CHARS, outputChars)),
