@@ -44,8 +44,8 @@ test("a variable's name serves as a key in the file", async () => {
   expect(settings.temporalEnv).toEqual({ TEMPORAL_TLS: 'true' });
 });
 
-test('settings.yml is read too', async () => {
-  expect((await load('port: 82', {}, 'settings.yml')).port).toBe(82);
+test.each(['settings.yml', 'settings.YML'])('%s is read too', async (name) => {
+  expect((await load('port: 82', {}, name)).port).toBe(82);
 });
 
 test('paths are relative to the data directory, and ~ is the home directory', async () => {

@@ -26,7 +26,11 @@ export async function openConversation(setting: Setting, tree: Sha): Promise<Con
   const { store, featureId, assignment, journal, modelId, window } = setting;
   const previous = await readConversation(store, featureId, assignment.previous);
   const next = previous?.outcome && chainOrCut(previous.factsFor(modelId), window);
-  const start = { tree, notes: previous?.notes ?? [], ...(await openingGuidance(setting, previous)) };
+  const start = {
+    tree,
+    notes: previous?.notes ?? [],
+    ...(await openingGuidance(setting, previous)),
+  };
   const pinned = await pinnedFacts(setting, { ...start, answered: [] });
   const tokensBefore = previous?.knownTokens ?? null;
 

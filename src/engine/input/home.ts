@@ -9,7 +9,7 @@ export function dataDirectory(env: NodeJS.ProcessEnv): string {
 
 /** Where the settings may be. The first that exists is read. */
 export function settingsFiles(home: string): string[] {
-  return ['settings.yaml', 'settings.yml'].map((name) => join(home, name));
+  return ['yaml', 'yml', 'YAML', 'YML'].map((ending) => join(home, `settings.${ending}`));
 }
 
 export function expandTilde(path: string): string {
