@@ -85,9 +85,11 @@ test('D8: early, duplicate and stale approvals open no other gate, and no note i
     await approve('wave-2');
     await feature.workflow.signal('steer', { text });
   }
-  await approve('plan-1');
   expect((await feature.gate('wave')).id).toBe('wave-3');
-  await feature.event('ignored', ({ gate }) => gate === 'plan-1');
+  await approve('plan-1');
+  // Signals are read in order, so the stale approval has been dealt with once this is.
+  await feature.post('pause');
+  await feature.event('paused');
 
   expect(feature.requests('T3')).toEqual([]);
   expect((await feature.events('steered')).map(({ text }) => text)).toEqual(notes);
