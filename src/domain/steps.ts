@@ -32,7 +32,7 @@ export type InWave = { wave: number; handoffHash: Hash; plan: Hash };
 export type Candidate = { start: Sha; commit: Sha; claims: Hash; report: Hash };
 
 export type ReviewSubject =
-  | ({ kind: 'task'; name: string } & Candidate)
+  | ({ kind: 'task'; name: string; guidance?: string } & Candidate)
   | { kind: 'wave'; name: string; start: Sha; commit: Sha; landings: Hash[]; report: Hash };
 
 export type EarlierReview = { review: Hash; commit: Sha };

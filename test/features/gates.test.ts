@@ -219,7 +219,7 @@ test('R2: a failing setup opens a gate with the log before any model call, and r
 
 test('an environment gate takes a new configuration', async () => {
   const feature = await service.start({
-    files: { ...PROJECT, 'breakwater.yaml': 'checks:\n  setup: exit 7\n' },
+    files: { ...PROJECT, 'breakwater.yaml': 'checks:\n  setup: exit 7\n  test: node --test\n' },
     config: null,
     tasks: [task('T1')],
   });

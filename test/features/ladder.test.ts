@@ -101,6 +101,7 @@ test('giving up asks a person at once, and their guidance reaches the next attem
     [HAIKU, 'merged'],
   ]);
   expect(feature.prompt('T1/implement/2')).toContain('The value is the name itself.');
+  expect(feature.prompt('T1/review')).toContain('The value is the name itself.');
 });
 
 test('an attempt that runs out of steps costs a rung, and its files go on to the next', async () => {

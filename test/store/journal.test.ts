@@ -28,7 +28,9 @@ onBothDatabases((db) => {
       await first.append({ kind: 'result', data: 2, attachment: Buffer.alloc(0) }),
     ];
 
-    const second = await db.rival.journal.begin(invocation(id, AWKWARD_TEXT));
+    const second = await db.rival.journal.begin(
+      invocation(id, AWKWARD_TEXT, { model: AWKWARD_TEXT }),
+    );
     expect(second.entries).toEqual(recorded);
     expect((await second.append(REPLY)).seq).toBe(4);
     expect(await db.store.journal.list(id)).toMatchObject([

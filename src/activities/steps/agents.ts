@@ -118,6 +118,7 @@ export async function review(scope: StepScope, input: Reviewing): Promise<Review
     invocation,
     tier,
     subject: subject.name,
+    guidance: subject.kind === 'task' ? subject.guidance : undefined,
     start: subject.start,
     commit: subject.commit,
     tasks: claims.map(({ task }) => taskOf(tasks, task)),

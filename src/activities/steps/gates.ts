@@ -84,10 +84,12 @@ export async function vetDecision(
 async function retryEnvironment(scope: StepScope, { config, configHash }: DecideSignal) {
   const stored = configHash && (await scope.blobs.json(configHash, Config));
   const given = config === undefined ? stored : readConfig(config, 'config');
+  if (given && !(await marksOf(scope).has(MARKS.base))) {
+    throw new InputError('No configuration can help until the repository is read. Retry without.');
+  }
   // What was measured in the broken environment says nothing of the mended one.
   await scope.store.receipts.forget(scope.feature.id);
-  if (!given || !(await marksOf(scope).has(MARKS.base))) return undefined;
-  return freeze(scope, given);
+  return given ? freeze(scope, given) : undefined;
 }
 
 async function editedPlan(scope: StepScope, decision: DecideSignal, handoff: Hash | null) {

@@ -107,7 +107,11 @@ function localService(settings: ClientSettings, say: (message: string) => void):
       // One process may hold both parts, and only its last answer is final.
       await joined.api?.leave();
       await joined.worker?.leave();
-      return isOperated() || isPresent(settings.home, 'worker');
+      if (isOperated()) return true;
+      // A process that is exiting can still be connected to, but it greets nobody.
+      const worker = await join(settings.home, 'worker');
+      await worker?.leave();
+      return worker !== undefined;
     },
   };
 }

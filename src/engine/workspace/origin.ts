@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { mkdtemp, realpath, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { InputError, NeedError, OutageError } from '../../domain/errors.js';
 import { artifactsBranch, featureBranch, type Sha } from '../../domain/names.js';
 import { removeRefs } from './branches.js';
@@ -10,6 +11,7 @@ import {
   assertUsableLocation,
   branchRef,
   checkoutPathOf,
+  isUrl,
   localPathOf,
   pinsOf,
 } from './git/locations.js';
@@ -52,7 +54,10 @@ async function locateRepository(pathOrUrl: string): Promise<string> {
   if (path === undefined) return pathOrUrl;
   if (!existsSync(path)) throw new InputError(`${path} does not exist on the service's machine.`);
   try {
-    return await realpath(await topDirectory(operatorGit(process.env), path));
+    const top = await realpath(await topDirectory(operatorGit(process.env), path));
+    // A bare repository that is named by URL is meant as a remote.
+    const isRemote = isUrl(pathOrUrl) && checkoutPathOf(top) === undefined;
+    return isRemote ? pathToFileURL(top).href : top;
   } catch (error) {
     if (!(error instanceof GitError)) throw error;
     if (/not a git repository|not a directory/i.test(error.stderr)) {

@@ -93,7 +93,8 @@ async function reviewTask(
   progress: TaskProgress,
   candidate: Candidate,
 ): Promise<AttemptResult> {
-  const subject = { kind: 'task', name: progress.task.id, ...candidate } as const;
+  const { task, guidance } = progress;
+  const subject = { kind: 'task', name: task.id, guidance, ...candidate } as const;
   const reviewed = await review(wave, subject, progress.reviewer, progress.review);
   progress.unreviewed = reviewed.ruling === 'none' ? candidate : undefined;
   const { ruling, feedback } = reviewed;

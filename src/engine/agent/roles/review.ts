@@ -29,6 +29,8 @@ export type ReviewBrief = Brief & {
   works: Work[];
   report: CheckReport;
   earlier?: { review: Review; commit: Sha };
+  /** What a person last told the implementer, which the reviewer must not hold against it. */
+  guidance?: string;
 };
 
 const STRENGTH: Record<CheckReport['strength'], string> = {
@@ -55,7 +57,7 @@ export async function reviewAssignment(scope: Scope, brief: ReviewBrief): Promis
     tools: [...COMMON_TOOLS, giveUpTool, submitReviewTool],
     submitWith: 'submit_review',
     artifacts: { ...waveArtifacts(brief), diff, ...(since && { 'diff-since-review': since }) },
-    guidance: handoff.guidance.map(({ text }) => text),
+    guidance: [...handoff.guidance.map(({ text }) => text), brief.guidance ?? []].flat(),
     background: (maxTokens) =>
       waveBackground(scope, { commit: handoff.head, spec, tasks }, maxTokens),
     async material(maxTokens) {
