@@ -1,11 +1,9 @@
 import { Worker } from '@temporalio/worker';
 import { DeterminismViolationError } from '@temporalio/workflow';
 import { expect, test } from 'vitest';
-import { createLogger, routeTemporalLogs } from '../../src/worker/logger.js';
+import '../support/logs.js';
 import { WORKFLOW_BUNDLE } from '../../src/worker/worker.js';
 import { readHistories, textsOf } from './histories.js';
-
-await routeTemporalLogs(createLogger({ redact: (text) => text, level: 'silent' }));
 
 const typeOf = ({ history }) =>
   history.events[0].workflowExecutionStartedEventAttributes.workflowType.name;

@@ -5,17 +5,15 @@ import { scripted } from '../../src/simulator/script.js';
 import { startSimulator } from '../../src/simulator/server.js';
 import { openStore } from '../../src/store/store.js';
 import { closeDependencies, createDependencies } from '../../src/worker/dependencies.js';
-import { createLogger, routeTemporalLogs } from '../../src/worker/logger.js';
 import { startWorker } from '../../src/worker/worker.js';
 import { followFeature } from './feature.js';
 import { createRepository, temporaryDirectory } from './files.js';
+import { logger } from './logs.js';
 import { CHECKS, GOOD_AGENTS, PROJECT } from './project.js';
 import { connectTestTemporal, uniqueName } from './temporal.js';
 
 const TOKEN = 'the-operator-token-of-this-test';
 
-const logger = createLogger({ redact: (text) => text, level: process.env.TEST_LOG ?? 'silent' });
-const routed = routeTemporalLogs(logger);
 const services = [];
 
 afterAll(() => Promise.all(services.map((service) => service.stop())));
@@ -28,7 +26,6 @@ afterAll(() => Promise.all(services.map((service) => service.stop())));
 export async function startService(options = {}) {
   const { wrap = (dependencies) => dependencies, hasWorker = true } = options;
   const isCacheOff = options.isCacheOff ?? process.env.WORKFLOW_CACHE === 'off';
-  await routed;
   const scripts = new Map();
   const simulator = await startSimulator({
     script: (request) => scripts.get(request.label.feature)(request),
