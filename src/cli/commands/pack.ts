@@ -7,6 +7,7 @@ import type { Manifest } from '../../engine/context/packs/manifest.js';
 import { shownPath } from '../../engine/context/packs/markdown.js';
 import { leavesRoot } from '../../engine/context/packs/source.js';
 import { openWorkingDirectory } from '../../engine/context/packs/working-directory.js';
+import { withTokenCounter } from '../../engine/context/token-counter.js';
 import { loadSettings } from '../../engine/input/settings.js';
 import { checkPack } from './pack/check.js';
 import { absolutePath, pathInside } from './pack/checkout.js';
@@ -79,7 +80,9 @@ async function write(paths: string[], options: PackOptions, context: Context): P
   };
   const file = absolutePath(cwd, options.out ?? defaultFile(settings, order));
   const checkout = found.without([file, manifestPathOf(file)]);
-  const pack = await makePack(checkout, order, settings, env);
+  const pack = await withTokenCounter((tokenizer) =>
+    makePack(checkout, order, settings, { env, tokenizer }),
+  );
   assertNotEmpty(pack.manifest);
 
   const kept = await reusablePack(file, pack.manifest, order);

@@ -2,15 +2,16 @@ import { plural } from '../../domain/text.js';
 import { sha256 } from '../../store/blobs.js';
 import type { Redactor } from '../secrets/redactor.js';
 import { isSecretPath, secretValuesIn } from '../secrets/secret-files.js';
-import { fitSnippets, type Tokenizer } from './packs/fit.js';
+import { fitSnippets } from './packs/fit.js';
 import { type Manifest, type PackedFile, type Redaction, sealManifest } from './packs/manifest.js';
 import { type PackParts, renderPack, shortTree } from './packs/markdown.js';
 import { type SelectedFile, type Selection, selectFiles } from './packs/select.js';
 import type { PackSource } from './packs/source.js';
+import type { TokenCounter } from './token-counter.js';
 import { ESTIMATE_NAME, estimateTokens } from './tokens.js';
 
 const SECRET_FILES_READ_MAX = 100;
-const ESTIMATE: Tokenizer = { name: ESTIMATE_NAME, count: estimateTokens };
+const ESTIMATE: TokenCounter = { name: ESTIMATE_NAME, count: estimateTokens };
 
 /** Another program that writes the snippets, from the same files after their redaction. */
 export interface Packer {
@@ -29,8 +30,8 @@ export interface PackRequest {
   hide: string[];
   validation: string[];
   redactor: Redactor;
-  /** The estimate by default, which needs no tokenizer to be loaded. */
-  tokenizer?: Tokenizer;
+  /** Counts the finished pack for its manifest. The estimate by default, as for `maxTokens`. */
+  tokenizer?: TokenCounter;
   scope?: Manifest['scope'];
   packer?: Packer | undefined;
 }
@@ -49,7 +50,7 @@ export async function buildPack(request: PackRequest): Promise<Pack> {
   const frame = await frameOf(request, selection);
   const parts = request.packer
     ? await fillBy(request.packer, frame, files, request.compress ?? false)
-    : await fill(frame, files, request, tokenizer);
+    : await fill(frame, files, request);
 
   const draft = renderPack(parts).toWellFormed();
   const late = await redactor.scan(draft);
@@ -69,7 +70,7 @@ export async function buildPack(request: PackRequest): Promise<Pack> {
     scan: { result: redactions.length > 0 ? 'redacted' : 'clean', redactions },
     gaps: parts.gaps,
     bytes: Buffer.byteLength(markdown),
-    tokens: tokenizer.count(markdown),
+    tokens: await tokenizer.count(markdown),
     tokenizer: tokenizer.name,
     packSha256: sha256(markdown),
   });
@@ -132,7 +133,6 @@ async function fill(
   frame: PackParts,
   files: SelectedFile[],
   { maxTokens = Infinity, compress = false }: PackRequest,
-  tokenizer: Tokenizer,
 ): Promise<PackParts> {
   const gapsWith = (shortened: number) =>
     shortened === 0
@@ -143,7 +143,7 @@ async function fill(
         ];
   const roomWith = (maxRows: number) => {
     const worstCase = { ...frame, maxRows, gaps: gapsWith(files.length), snippets: [' '] };
-    return maxTokens === Infinity ? Infinity : maxTokens - tokenizer.count(renderPack(worstCase));
+    return maxTokens === Infinity ? Infinity : maxTokens - estimateTokens(renderPack(worstCase));
   };
   // Lists give way until half of the room is left for the files themselves.
   let maxRows =
@@ -151,7 +151,7 @@ async function fill(
   while (maxRows > 0 && roomWith(maxRows) < maxTokens / 2) maxRows = Math.floor(maxRows / 2);
 
   const roomTokens = roomWith(maxRows);
-  const { snippets, shortened } = await fitSnippets(files, { compress, roomTokens, tokenizer });
+  const { snippets, shortened } = await fitSnippets(files, { compress, roomTokens });
   return {
     ...frame,
     maxRows,

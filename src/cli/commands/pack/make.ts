@@ -6,7 +6,7 @@ import { buildPack, learnSecretFiles, type Pack } from '../../../engine/context/
 import type { Manifest } from '../../../engine/context/packs/manifest.js';
 import { repomixPacker } from '../../../engine/context/packs/repomix.js';
 import type { WorkingDirectory } from '../../../engine/context/packs/working-directory.js';
-import { countTokens, TOKENIZER_NAME } from '../../../engine/context/tokens.js';
+import type { TokenCounter } from '../../../engine/context/token-counter.js';
 import { createRedactor, heldSecrets } from '../../../engine/secrets/redactor.js';
 import { sha256 } from '../../../store/blobs.js';
 import { changedFiles, scopeProblems } from './check.js';
@@ -33,7 +33,7 @@ export async function makePack(
   checkout: WorkingDirectory,
   order: Order,
   settings: Settings,
-  env: NodeJS.ProcessEnv,
+  { env, tokenizer }: { env: NodeJS.ProcessEnv; tokenizer: TokenCounter },
 ): Promise<Pack> {
   const config = await configOf(checkout);
   const redactor = createRedactor({ heldSecrets: heldSecrets(settings, env) });
@@ -44,7 +44,7 @@ export async function makePack(
     hide: config.context.hide,
     validation: await validationCommands(checkout, config),
     redactor,
-    tokenizer: { name: TOKENIZER_NAME, count: countTokens },
+    tokenizer,
     packer: order.repomix ? repomixPacker(env) : undefined,
   });
 }

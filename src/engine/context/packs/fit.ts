@@ -1,3 +1,4 @@
+import { estimateTokens } from '../tokens.js';
 import { renderSnippet } from './markdown.js';
 import { outlineOf } from './outline.js';
 import type { SelectedFile } from './select.js';
@@ -7,7 +8,6 @@ const SNIPPET_OVERHEAD_TOKENS = 4;
 /** An outline is rarely under a twentieth of its file, so a longer shot is not worth a parse. */
 const OUTLINE_MIN_SHARE = 0.05;
 
-export type Tokenizer = { name: string; count(text: string): number };
 type Form = 'full' | 'outline';
 export type Snippet = { form: Form; markdown: string };
 
@@ -23,11 +23,11 @@ export interface Fitted {
  */
 export async function fitSnippets(
   files: SelectedFile[],
-  options: { compress: boolean; roomTokens: number; tokenizer: Tokenizer },
+  options: { compress: boolean; roomTokens: number },
 ): Promise<Fitted> {
   const fitted: Fitted = { snippets: new Map(), shortened: 0 };
   const cost = (text: string) =>
-    options.roomTokens === Infinity ? 0 : options.tokenizer.count(text) + SNIPPET_OVERHEAD_TOKENS;
+    options.roomTokens === Infinity ? 0 : estimateTokens(text) + SNIPPET_OVERHEAD_TOKENS;
   let room = options.roomTokens;
   for (const file of byPriority(files)) {
     let isShortened = cost(file.text) * OUTLINE_MIN_SHARE > room;
