@@ -48,7 +48,6 @@ export const SteerSignal = z.union([
   Guidance,
   Guidance.shape.text.transform((text): Guidance => ({ text })),
 ]);
-export const ReviseSignal = SteerSignal;
 export const RewindSignal = z.object({ toWave: z.int().nonnegative() });
 
 export type FirstRun = { feature: FeatureRequest };

@@ -1,24 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { InputError } from '../../domain/errors.js';
-import type { Feature } from '../../domain/feature.js';
-import type { Gate } from '../../domain/gates.js';
-import type { Api } from '../client/api.js';
 import { toned } from '../terminal/lines.js';
 import { createPrompts, Dismissed } from '../terminal/prompts.js';
-import type { Screen } from '../terminal/screen.js';
-import type { Answer } from './follow.js';
 import { choicesAt } from './gate-choices.js';
+import type { Occasion } from './occasion.js';
 
 const POLL_MS = 1000;
-
-export type Occasion = {
-  api: Api;
-  screen: Screen;
-  feature: Feature;
-  gate: Gate;
-  signal?: AbortSignal;
-  send(answer: Answer): Promise<void>;
-};
 
 /** Asks until the gate is decided, here or anywhere else, or the person leaves. */
 export async function askAtGate(occasion: Occasion): Promise<'stay' | 'leave'> {

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { OutageError } from '../../domain/errors.js';
 import type { RecordedEvent } from '../../domain/events.js';
 import { type Feature, isClosed } from '../../domain/feature.js';
-import type { Decision, Gate } from '../../domain/gates.js';
+import type { Gate } from '../../domain/gates.js';
 import { isAtWork } from '../at-work.js';
 import type { Api } from '../client/api.js';
 import { RefusedError } from '../client/http.js';
@@ -13,13 +13,12 @@ import { type Lines, toned } from '../terminal/lines.js';
 import type { Screen } from '../terminal/screen.js';
 import { createDisplay } from './display.js';
 import { evidenceFor } from './evidence.js';
+import type { Answer } from './occasion.js';
 
 const POLL_MS = 250;
 const OUTAGE_MAX_MS = 5 * 60_000;
 /** Beside a blocked task, another may end a moment before the next begins. */
 const BLOCKED_QUIET_MS = 1500;
-
-export type Answer = Omit<Decision, 'gate'>;
 
 export type FollowOptions = {
   screen: Screen;

@@ -7,8 +7,7 @@ import { edit } from '../terminal/editor.js';
 import { ACTION_HINTS } from '../terminal/gate-view.js';
 import { type Lines, table, whole } from '../terminal/lines.js';
 import type { Prompts } from '../terminal/prompts.js';
-import type { Occasion } from './ask.js';
-import type { Answer } from './follow.js';
+import type { Answer, Occasion } from './occasion.js';
 
 export const AS_SUGGESTED = 'As you suggested.';
 

@@ -11,8 +11,6 @@ import type { Scope, Services } from './types.js';
 
 export type { AgentResult, Scope };
 
-export type Agents = ReturnType<typeof createAgents>;
-
 /**
  * Each call is one invocation. Made again with the same brief, on any worker, it goes on from its
  * journal, or returns its recorded result. It throws NeedError and OutageError to be made again.

@@ -1,7 +1,7 @@
 import { InputError } from '../../../domain/errors.js';
 import type { Gate } from '../../../domain/gates.js';
-import type { Answer } from '../../follow/follow.js';
 import { AS_SUGGESTED } from '../../follow/gate-choices.js';
+import type { Answer } from '../../follow/occasion.js';
 
 /** Agrees to whatever the script expects. Any other gate is trouble, and stays open. */
 export function agree({ kind }: Gate): Answer | undefined {

@@ -12,8 +12,6 @@ const PLACEHOLDER = '.breakwater-placeholder';
 const TOOL_DIRECTORY = /^(.*?\/)??(node_modules|\.?venv|__pycache__|[^/]+\.egg-info)\//;
 
 /** A slot's files, as the service's git sees them through an index that is kept outside them. */
-export type WorkingFiles = ReturnType<typeof openWorkingFiles>;
-
 export function openWorkingFiles(root: string, git: Git) {
   const list = async (...options: string[]) => records(await git(['ls-files', '-z', ...options]));
   const updateIndex = (edits: Edit[]) =>
