@@ -15,7 +15,11 @@ export type StepScope = Scope &
     emit(...events: FeatureEvent[]): Promise<void>;
   };
 
-type Occasion = { signal: AbortSignal /** The same for every try of one step. */; key: string };
+type Occasion = {
+  signal: AbortSignal;
+  /** The same for every try of one step. */
+  key: string;
+};
 
 export async function openScope(
   dependencies: Dependencies,

@@ -1,5 +1,6 @@
+import { groupBy } from './group-by.js';
 import type { Receipt, TestResult } from './receipts.js';
-import { groupBy, hasFailed, idsOf, tally, tallyById } from './test-results.js';
+import { hasFailed, idsOf, tally, tallyById } from './test-results.js';
 
 export const runCount = (receipt: Receipt) => receipt.runs?.length ?? 1;
 

@@ -1,6 +1,7 @@
+import { groupBy } from './group-by.js';
 import type { TestResult } from './receipts.js';
 import { ID_SEPARATOR, PARAMETERS } from './test-names.js';
-import { groupBy, hasFailed, hasRun, idsOf, tally, tallyById } from './test-results.js';
+import { hasFailed, hasRun, idsOf, tally, tallyById } from './test-results.js';
 
 export type TestChanges = {
   /** Ids that ran before, run fewer times now, and were not declared. */

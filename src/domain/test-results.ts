@@ -1,3 +1,4 @@
+import { groupBy } from './group-by.js';
 import type { Hash } from './names.js';
 import type { Receipt, TestResult } from './receipts.js';
 import { quoteTest } from './test-names.js';
@@ -16,17 +17,6 @@ export const hasFailed = (test: TestResult) => test.status === 'failed';
 export const hasRun = (test: TestResult) => test.status !== 'skipped' && !test.standIn;
 export const testsOf = (receipts: readonly Receipt[]) => receipts.flatMap(({ tests }) => tests);
 export const idsOf = (tests: readonly TestResult[]) => [...new Set(tests.map(({ id }) => id))];
-
-export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key) ?? [];
-    group.push(item);
-    groups.set(key, group);
-  }
-  return groups;
-}
 
 export function tally(tests: readonly TestResult[] = []): Tally {
   const counts = { passed: 0, failed: 0, skipped: 0 };

@@ -28,6 +28,11 @@ export function shellWord(word: string): string {
   return /^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
+/** Takes the user and password out of every URL in the text. */
+export function withoutCredentials(text: string): string {
+  return text.replace(/\/\/[^/\s]*@/g, '//');
+}
+
 const CENT_USD = 0.01;
 
 /** An amount that is not zero never reads as zero. */

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Kysely, SqliteDialect, SqliteDriver, type SqliteStatement } from 'kysely';
 import Libsql from 'libsql';
-import { messageOf, OutageError } from '../domain/errors.js';
+import { hasCode, messageOf, OutageError } from '../domain/errors.js';
 import type { Database } from './database.js';
 import type { Tables } from './tables.js';
 
@@ -42,7 +42,7 @@ function createPrivateFile(path: string): void {
   try {
     writeFileSync(path, '', { flag: 'wx', mode: 0o600 });
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+    if (!hasCode(error, 'EEXIST')) throw error;
   }
 }
 

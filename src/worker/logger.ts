@@ -1,8 +1,7 @@
 import { type DestinationStream, type Logger, pino } from 'pino';
+import { type Redact, redactStrings } from '../engine/secrets/redact-strings.js';
 
 export type { Logger };
-
-type Redact = (text: string) => string | Promise<string>;
 
 const STANDARD_ERROR = 2;
 const UNREDACTED_LINE = '{"level":"error","msg":"A log line was dropped: redacting it failed."}\n';
@@ -69,13 +68,4 @@ function redacting(stream: DestinationStream, redact: Redact) {
       void written.then(done);
     },
   };
-}
-
-/** Strings are redacted as values, since JSON's escapes would hide a secret from the scanner. */
-async function redactStrings(value: unknown, redact: Redact): Promise<unknown> {
-  if (typeof value === 'string') return redact(value);
-  if (typeof value !== 'object' || value === null) return value;
-  const items = await Promise.all(Object.values(value).map((item) => redactStrings(item, redact)));
-  if (Array.isArray(value)) return items;
-  return Object.fromEntries(Object.keys(value).map((key, index) => [key, items[index]]));
 }

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, beforeAll, expect, test } from 'vitest';
-import { digest } from '../../src/engine/workspace/files.js';
+import { directoryNameFor } from '../../src/engine/workspace/files.js';
 import { eventually } from '../support/feature.js';
 import { commitFiles, git } from '../support/files.js';
 import {
@@ -254,7 +254,7 @@ test('a finished feature can be revised, rewound to its plan gate, and discarded
   const cached = join(
     service.settings.home,
     'cache/repositories',
-    digest(feature.repo),
+    directoryNameFor(feature.repo),
     'features',
   );
   expect(readdirSync(cached)).toHaveLength(1);

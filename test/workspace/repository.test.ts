@@ -2,8 +2,9 @@ import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { InputError } from '../../src/domain/errors.js';
-import { digest } from '../../src/engine/workspace/files.js';
+import { directoryNameFor } from '../../src/engine/workspace/files.js';
 import { forgetFeature } from '../../src/engine/workspace/git/cache.js';
+import { sha256 } from '../../src/store/blobs.js';
 import { commitFiles, createRepository, git, temporaryDirectory } from '../support/files.js';
 import { DATE, onAnotherWorker, startFeature, startWorker } from './fixture.js';
 
@@ -100,7 +101,7 @@ test('D3: unpublished commits come back after the cache is deleted under a runni
 test('D3: a deletion that took the objects and left the refs is mended', async () => {
   const feature = await startFeature();
   const next = await feature.commit({ 'a.txt': '1' });
-  const cache = join(feature.worker.home, 'cache/repositories', digest(feature.repo));
+  const cache = join(feature.worker.home, 'cache/repositories', directoryNameFor(feature.repo));
   rmSync(join(cache, 'mirror.git/objects'), { recursive: true });
   expect(await feature.git.diff(feature.base, next)).toContain('-one');
 });
@@ -124,7 +125,9 @@ test("the base and a person's commits outlive the branches that they came from",
 });
 
 test('a packed change holds only what is new, and rebuilds its tree on another worker', async () => {
-  const noise = Array.from({ length: 2000 }, (_, index) => digest(String(index))).join('\n');
+  const noise = Array.from({ length: 2000 }, (_, index) => sha256(String(index)).slice(0, 16)).join(
+    '\n',
+  );
   const feature = await startFeature({ files: { 'large.txt': noise } });
   const changed = await feature.git.writeTree({ 'new/file.txt': 'new' }, feature.tree);
   const pack = await feature.git.packChange(feature.tree, changed);
@@ -143,11 +146,15 @@ test("a feature cannot see another's work, and forgetting one spares the other",
   expect(await second.git.resolve(work)).toBeUndefined();
 
   await forgetFeature(first.worker.home, first);
-  const features = join(first.worker.home, 'cache/repositories', digest(first.repo), 'features');
-  expect([first, second].map(({ id }) => existsSync(join(features, `${digest(id)}.git`)))).toEqual([
-    false,
-    true,
-  ]);
+  const features = join(
+    first.worker.home,
+    'cache/repositories',
+    directoryNameFor(first.repo),
+    'features',
+  );
+  expect(
+    [first, second].map(({ id }) => existsSync(join(features, `${directoryNameFor(id)}.git`))),
+  ).toEqual([false, true]);
 });
 
 test('a commit that is nowhere, and a path that this worker lacks, ask for a person', async () => {

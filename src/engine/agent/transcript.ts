@@ -1,5 +1,6 @@
 import type { Transcript, TranscriptItem } from '../../domain/transcript.js';
 import type { Store } from '../../store/store.js';
+import { redactStrings } from '../secrets/redact-strings.js';
 import { createRedactor, type Redactor } from '../secrets/redactor.js';
 import { type Entry, toEntry } from './entries.js';
 import { paragraphs } from './prompts.js';
@@ -33,22 +34,10 @@ async function itemsOf(entry: Entry, redactor: Redactor): Promise<Said[]> {
   const text = await redactor.redact(textIn(entry.content));
   const items: Said[] = text ? [{ kind: 'text', text }] : [];
   for (const { name, input } of callsIn(entry.content)) {
-    const json = JSON.stringify(await redactStrings(input, redactor), null, 2);
+    const json = JSON.stringify(await redactStrings(input, redactor.redact), null, 2);
     items.push({ kind: 'call', tool: name, text: json });
   }
   return items;
-}
-
-/** String by string, since JSON's escapes would hide a secret from the scanner. */
-async function redactStrings(value: unknown, redactor: Redactor): Promise<unknown> {
-  if (typeof value === 'string') return redactor.redact(value);
-  if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value)) return Promise.all(value.map((item) => redactStrings(item, redactor)));
-  const fields = Object.entries(value).map(async ([key, field]) => [
-    key,
-    await redactStrings(field, redactor),
-  ]);
-  return Object.fromEntries(await Promise.all(fields));
 }
 
 function serviceItems(entry: Entry): Said[] {

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../domain/errors.js';
 import type { HookPoint, Settings } from '../../domain/settings.js';
 import { printable } from '../../domain/text.js';
+import { killGroup } from '../workspace/sandbox/process-group.js';
 
 const STDERR_TAIL_CHARS = 1000;
 /** How long to wait for last words from a process that left the group and still holds the pipe. */
@@ -65,7 +66,7 @@ async function runCommand(options: Command): Promise<string | undefined> {
   child.stdin.on('error', () => {}).end(options.input);
 
   let isLate = false;
-  const stop = () => endGroup(child.pid);
+  const stop = () => killGroup(child);
   const timer = setTimeout(() => {
     isLate = true;
     stop();
@@ -88,13 +89,4 @@ async function runCommand(options: Command): Promise<string | undefined> {
     : `exited with code ${child.exitCode}`;
   const said = printable(stderr.toWellFormed()).trim();
   return said ? `${ending}: ${said}` : ending;
-}
-
-function endGroup(leader: number | undefined): void {
-  if (leader === undefined) return;
-  try {
-    process.kill(-leader, 'SIGKILL');
-  } catch {
-    // The whole group has ended by itself.
-  }
 }

@@ -1,11 +1,11 @@
-import { createHash } from 'node:crypto';
+import { sha256 } from '../../store/blobs.js';
 
 const DIGEST_CHARS = 12;
 const PLACEHOLDER = new RegExp(String.raw`\[REDACTED-[0-9a-f]{${DIGEST_CHARS}}\]`, 'g');
 
 /** Depends on the value alone, so every worker shows a secret under the same name. */
 export function placeholderFor(value: string): string {
-  const digest = createHash('sha256').update(`breakwater placeholder\0${value}`).digest('hex');
+  const digest = sha256(`breakwater placeholder\0${value}`);
   return `[REDACTED-${digest.slice(0, DIGEST_CHARS)}]`;
 }
 

@@ -1,15 +1,17 @@
 import { execFile } from 'node:child_process';
-import { createHash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { lstatSync, type Stats } from 'node:fs';
 import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
+import { hasCode } from '../../domain/errors.js';
+import { sha256 } from '../../store/blobs.js';
 
-const DIGEST_CHARS = 16;
+const DIRECTORY_NAME_CHARS = 16;
 
 /** A short name for any text that is safe as a directory's. */
-export function digest(text: string): string {
-  return createHash('sha256').update(text).digest('hex').slice(0, DIGEST_CHARS);
+export function directoryNameFor(text: string): string {
+  return sha256(text).slice(0, DIRECTORY_NAME_CHARS);
 }
 
 /** Readers in other processes see the whole file or none. It is staged in `stagingDirectory`. */
@@ -36,8 +38,7 @@ export async function removeTree(path: string): Promise<void> {
 }
 
 function isAbsence(error: unknown): boolean {
-  const { code } = error as NodeJS.ErrnoException;
-  return code === 'ENOENT' || code === 'ENOTDIR';
+  return hasCode(error, 'ENOENT', 'ENOTDIR');
 }
 
 /** What is at the path itself, a symbolic link included. */

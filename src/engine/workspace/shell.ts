@@ -1,18 +1,17 @@
-import { execFile } from 'node:child_process';
-import { mkdir, mkdtemp, realpath, rm } from 'node:fs/promises';
+import { mkdir, mkdtemp, realpath } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import type { Settings } from '../../domain/settings.js';
+import { removeTree } from './files.js';
 import { commandEnvironment, proxyEnvironment } from './sandbox/environment.js';
 import { launchScript } from './sandbox/launch-script.js';
-import { type CommandResult, runProcessGroup } from './sandbox/process-group.js';
+import { runProcessGroup } from './sandbox/process-group.js';
 import { findBash } from './sandbox/programs.js';
 import { findRegistries } from './sandbox/registries.js';
 import { createSandbox } from './sandbox/sandbox.js';
+import type { CommandResult } from './types.js';
 
 export { sandboxProblem } from './sandbox/problem.js';
-export type { CommandResult };
 
 /** Every path is absolute. `writable`, `readable` and `hidden` bind only in the sandbox. */
 export type Command = {
@@ -75,16 +74,9 @@ export function createShell(settings: Settings, operatorEnv = process.env): Shel
       try {
         return await runIn(temporary, command);
       } finally {
-        await removeDirectory(temporary);
+        // A leftover must not cost a finished result.
+        await removeTree(temporary).catch(() => {});
       }
     },
   };
-}
-
-/** Commands leave read-only directories behind, and a leftover must not cost a finished result. */
-async function removeDirectory(directory: string): Promise<void> {
-  const remove = () => rm(directory, { recursive: true, force: true });
-  await remove()
-    .catch(() => promisify(execFile)('chmod', ['-R', 'u+rwx', directory]).then(remove))
-    .catch(() => {});
 }

@@ -98,9 +98,12 @@ export type SlotCommand = {
 };
 
 export type CommandResult = {
+  /** Null when the timeout or another signal ended the command's shell. */
   exitCode: number | null;
   timedOut: boolean;
+  /** Standard output and error, as plain text. Of too much, the start and the end. */
   output: string;
+  /** Standard output alone, when `keepStdout` asked for it. */
   stdout: string;
   omittedBytes: number;
 };

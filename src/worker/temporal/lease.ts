@@ -6,6 +6,7 @@
  */
 import { execFileSync } from 'node:child_process';
 import { closeSync, constants, openSync, readSync, rmSync } from 'node:fs';
+import { hasCode } from '../../domain/errors.js';
 
 const { O_NONBLOCK, O_RDONLY, O_WRONLY } = constants;
 
@@ -14,7 +15,7 @@ export function takeLease(pipe: string): number | undefined {
   try {
     return openSync(pipe, O_WRONLY | O_NONBLOCK);
   } catch (error) {
-    if (hasCode(error, 'ENXIO') || hasCode(error, 'ENOENT')) return undefined;
+    if (hasCode(error, 'ENXIO', 'ENOENT')) return undefined;
     throw error;
   }
 }
@@ -41,8 +42,4 @@ export function isLeased(pipe: string): boolean {
   } finally {
     closeSync(reader);
   }
-}
-
-function hasCode(error: unknown, code: string): boolean {
-  return error instanceof Error && 'code' in error && error.code === code;
 }

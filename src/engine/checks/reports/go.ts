@@ -1,6 +1,7 @@
 import { z } from 'zod';
+import { groupBy } from '../../../domain/group-by.js';
 import type { TestResult } from '../../../domain/receipts.js';
-import { groupBy, hasFailed } from '../../../domain/test-results.js';
+import { hasFailed } from '../../../domain/test-results.js';
 import { parseJson, standIn, testResult } from './result.js';
 
 const GoEvent = z.object({

@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
+import { groupBy } from '../../../domain/group-by.js';
 import { plural, printable } from '../../../domain/text.js';
 import { capped } from '../masks/lines.js';
 import { HIDDEN } from './exclusions.js';
 import type { Exclusion, PackedFile } from './manifest.js';
-import { groupBy } from './related.js';
 
 const TREE_MAX_ROWS = 30;
 const EXCLUSIONS_MAX_ROWS = 30;

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { groupBy } from '../../../domain/group-by.js';
 import { ancestorsOf, importsOf, type Listing } from './imports.js';
 
 const TESTS_MAX = 20;
@@ -98,15 +99,4 @@ function listingOf(all: string[]): Listing {
     has: (path) => paths.has(path),
     filesIn: (directory) => byDirectory.get(directory) ?? [],
   };
-}
-
-export function groupBy(paths: string[], keyOf: (path: string) => string): Map<string, string[]> {
-  const groups = new Map<string, string[]>();
-  for (const path of paths) {
-    const key = keyOf(path);
-    const group = groups.get(key) ?? [];
-    group.push(path);
-    groups.set(key, group);
-  }
-  return groups;
 }

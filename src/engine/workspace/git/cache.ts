@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
 import { mkdir, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
+import { hasCode } from '../../../domain/errors.js';
 import type { Sha } from '../../../domain/names.js';
-import { digest, removeTree, writeAtomically } from '../files.js';
+import { directoryNameFor, removeTree, writeAtomically } from '../files.js';
 import { type Git, withOptions } from './process.js';
 
 /** Outranks every .gitattributes, so a file in a slot holds exactly the bytes of its blob. */
@@ -19,11 +20,11 @@ export type Cache = ReturnType<typeof openCache>;
 export type Feature = { id: string; repo: string };
 
 function directoriesOf(home: string, { id, repo }: Feature) {
-  const root = join(home, 'cache', 'repositories', digest(repo));
+  const root = join(home, 'cache', 'repositories', directoryNameFor(repo));
   return {
     root,
     mirror: join(root, 'mirror.git'),
-    own: join(root, 'features', `${digest(id)}.git`),
+    own: join(root, 'features', `${directoryNameFor(id)}.git`),
   };
 }
 
@@ -94,6 +95,6 @@ async function shareShallowBoundary(directory: string): Promise<void> {
   try {
     await symlink('../../mirror.git/shallow', join(directory, 'shallow'));
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+    if (!hasCode(error, 'EEXIST')) throw error;
   }
 }

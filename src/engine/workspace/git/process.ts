@@ -1,5 +1,5 @@
 import { environmentError } from '../../../domain/errors.js';
-import { clip, printable } from '../../../domain/text.js';
+import { clip, printable, withoutCredentials } from '../../../domain/text.js';
 import { launch } from './launcher.js';
 
 const PROGRAM_NOT_FOUND = 127;
@@ -101,10 +101,6 @@ async function runGit(args: string[], { cwd = '/', ...options }: GitOptions = {}
     throw environmentError('git is not on PATH. Install git 2.38 or later.');
   }
   throw new GitError(args[0], exitCode, stdout, clip(printable(withoutCredentials(stderr)).trim()));
-}
-
-export function withoutCredentials(message: string): string {
-  return message.replace(/(:\/\/)[^/\s]*@/g, '$1');
 }
 
 /** The output, or undefined when git answered "no" by failing. */

@@ -1,19 +1,12 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { setTimeout as delay } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { environmentError, OutageError } from '../../../domain/errors.js';
 import type { Sha } from '../../../domain/names.js';
+import { withoutCredentials } from '../../../domain/text.js';
 import { assertUsableLocation, checkoutPathOf, localPathOf } from './locations.js';
-import {
-  type Git,
-  GitError,
-  line,
-  records,
-  unlessFailed,
-  withOptions,
-  withoutCredentials,
-} from './process.js';
+import { type Git, GitError, line, records, unlessFailed, withOptions } from './process.js';
 
 const OUTAGE_RETRY_MS = 15_000;
 const SHALLOW_RETRY_MS = 300;
@@ -97,7 +90,7 @@ export function openRemote(location: string, operator: Git) {
       const isContended = error instanceof GitError && /shallow(\.lock| file)/.test(error.stderr);
       if (!isContended || triesLeft === 0) throw error;
       // A lock that outlasts the pause was left by a process that died.
-      await delay(SHALLOW_RETRY_MS);
+      await sleep(SHALLOW_RETRY_MS);
       const lock = /'(.*shallow\.lock)'/.exec(error.stderr)?.[1];
       await rm(lock ?? join(gitDirectory, 'shallow.lock'), { force: true });
       await fetchAround(gitDirectory, commits, triesLeft - 1);

@@ -1,5 +1,6 @@
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
+import { withoutCredentials } from '../../../domain/text.js';
 import { realPaths } from './paths.js';
 import { searchPath } from './programs.js';
 
@@ -97,10 +98,6 @@ export function proxyEnvironment(
 
 export function operatorProxies(operatorEnv: NodeJS.ProcessEnv): Variables {
   return pick(operatorEnv, PROXY_VARIABLES);
-}
-
-export function withoutCredentials(text: string): string {
-  return text.replace(/\/\/[^/\s]*@/g, '//');
 }
 
 export function userHome(operatorEnv: NodeJS.ProcessEnv): string {

@@ -2,20 +2,10 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { COMMAND_OUTPUT_MAX_BYTES, REPORT_MAX_BYTES } from '../../../domain/limits.js';
 import { clip } from '../../../domain/text.js';
+import type { CommandResult } from '../types.js';
 import { BoundedOutput } from './bounded-output.js';
 import { openOutputPipes } from './output-pipes.js';
 import { plainText } from './plain-text.js';
-
-export type CommandResult = {
-  /** Null when the timeout or another signal ended the command's shell. */
-  exitCode: number | null;
-  timedOut: boolean;
-  /** Standard output and error, as plain text. Of too much, the start and the end. */
-  output: string;
-  /** Standard output alone, when `keepStdout` asked for it. */
-  stdout: string;
-  omittedBytes: number;
-};
 
 export type Launch = {
   /** From `launchScript`. */

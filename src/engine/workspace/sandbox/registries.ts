@@ -5,7 +5,8 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { z } from 'zod';
 import { messageOf } from '../../../domain/errors.js';
-import { userHome, type Variables, withoutCredentials } from './environment.js';
+import { withoutCredentials } from '../../../domain/text.js';
+import { userHome, type Variables } from './environment.js';
 import { findProgram } from './programs.js';
 
 const QUESTION_MAX_MS = 60_000;

@@ -1,12 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { environmentError, messageOf } from '../../../domain/errors.js';
 import type { Settings } from '../../../domain/settings.js';
+import type { CommandResult } from '../types.js';
 import { operatorProxies, userHome } from './environment.js';
 import { type Access, fileRules } from './file-rules.js';
 import { networkRules, refusalNote } from './network-rules.js';
 import { realPaths } from './paths.js';
 import { sandboxProblem } from './problem.js';
-import { type CommandResult, type Launch, runProcessGroup } from './process-group.js';
+import { type Launch, runProcessGroup } from './process-group.js';
 import { findBash, findProgram } from './programs.js';
 import { findRegistries } from './registries.js';
 import { type RuntimeProcess, startRuntimeProcess } from './runtime-process.js';

@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto';
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
 import type { ChecksConfig } from '../../../domain/config.js';
+import { sha256 } from '../../../store/blobs.js';
 import { type Listing, MODE } from '../git/trees.js';
 
 const named = (names: string[]) =>
@@ -47,9 +47,7 @@ export function setupKeyOf(checks: ChecksConfig, listing: Listing): string {
     ? [...listing].filter(([path, { mode }]) => mode === MODE.submodule || isInput(path))
     : [];
   const variables = Object.entries(checks.env).sort();
-  return createHash('sha256')
-    .update(JSON.stringify([checks.setup, variables, inputs]))
-    .digest('hex');
+  return sha256(JSON.stringify([checks.setup, variables, inputs]));
 }
 
 export function haveSameManifests(a: Listing, b: Listing): boolean {

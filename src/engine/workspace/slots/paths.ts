@@ -3,6 +3,7 @@ import { dirname, isAbsolute, join, relative, sep } from 'node:path';
 import { InputError } from '../../../domain/errors.js';
 import { printable } from '../../../domain/text.js';
 import { entryAt } from '../files.js';
+import { isWithin } from '../sandbox/paths.js';
 
 const SYMLINKS_MAX_FOLLOWED = 40;
 const NAME_MAX_BYTES = 255;
@@ -18,10 +19,10 @@ export function resolveInside(root: string, path: string): string {
   let followed = 0;
   for (let name = pending.shift(); name !== undefined; name = pending.shift()) {
     const next = join(current, name);
-    if (!isWithin(root, next) && !isWithin(next, root)) break;
+    if (!isWithin(next, root) && !isWithin(root, next)) break;
     if (!entryAt(next)?.isSymbolicLink()) {
       current = next;
-      if (pending.length === 0 && isWithin(root, current)) return outsideGit(root, current, refuse);
+      if (pending.length === 0 && isWithin(current, root)) return outsideGit(root, current, refuse);
       continue;
     }
     if (++followed > SYMLINKS_MAX_FOLLOWED) throw refuse('is a loop of symbolic links');
@@ -36,10 +37,6 @@ function outsideGit(root: string, path: string, refuse: (reason: string) => Erro
   const names = relative(root, path).toLowerCase().split(sep);
   if (names.includes('.git')) throw refuse('is inside .git, which only the service changes');
   return path;
-}
-
-function isWithin(directory: string, path: string): boolean {
-  return path === directory || path.startsWith(directory === sep ? sep : directory + sep);
 }
 
 /** `a/b/c` has `a` and `a/b`. */
