@@ -68,7 +68,7 @@ test(
 );
 
 test(
-  `D9: after ${WAVES} waves, a run's history is no larger than after two`,
+  `D9: after ${WAVES} waves, every history is small, and a run carries no more than after two`,
   async () => {
     const tasks = Array.from({ length: WAVES }, (_, index) => shellTask(`T${index + 1}`));
     const feature = await service.start(
