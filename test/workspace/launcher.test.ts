@@ -16,6 +16,12 @@ test('any text reaches the program as the argument or variable that it is', asyn
   await fc.assert(echo, { seed: 7, numRuns: 60 });
 });
 
+test("the operator's environment may hold variables that a shell will not set", async () => {
+  const exported = { UID: '1000', SHELLOPTS: 'braceexpand', OPTIND: 'x', KEPT: 'yes' };
+  const { stdout } = await launch({ argv: ['env'], env: { ...env, ...exported } });
+  expect(stdout.toString().match(/^(UID|SHELLOPTS|OPTIND|KEPT)=.*/gm)).toEqual(['KEPT=yes']);
+});
+
 test('bytes pass through whole, and one program leaves nothing for the next', async () => {
   const input = randomBytes(3_000_000);
   const failed = await launch({ argv: ['sh', '-c', 'exit 3'], env: { ...env, LEFT: '1' }, input });

@@ -13,6 +13,8 @@ const IDLE_SHELLS_MAX = 8;
 const ONE_READ_BYTES = 4096;
 const EXIT_CODE_DIGITS = 3;
 const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
+/** A shell may refuse to set these. Bash then skips the rest of the line, markers and all. */
+const SHELLS_OWN_VARIABLE = /^(E?UID|PPID|OPTIND|SHELLOPTS|BASHOPTS|BASH_VERSINFO)$/;
 
 export type Invocation = {
   argv: string[];
@@ -56,7 +58,7 @@ export async function launch(invocation: Invocation): Promise<Exit> {
 
 function scriptFor({ argv, env = {} }: Invocation, inputBytes: number, marker: string): string {
   const assignments = Object.entries(env).flatMap(([name, value]) =>
-    value !== undefined && VARIABLE_NAME.test(name) ? [`${name}=${shellWord(value)}`] : [],
+    value !== undefined && isAssignable(name) ? [`${name}=${shellWord(value)}`] : [],
   );
   const command = [...assignments, ...argv.map(shellWord), '3<&-'].join(' ');
   if (command.includes('\0')) throw new TypeError('An argument cannot hold a NUL character.');
@@ -64,12 +66,17 @@ function scriptFor({ argv, env = {} }: Invocation, inputBytes: number, marker: s
   return `${fed}; printf '%0${EXIT_CODE_DIGITS}d%s' $? ${marker}; printf %s ${marker} >&2\n`;
 }
 
+function isAssignable(name: string): boolean {
+  return VARIABLE_NAME.test(name) && !SHELLS_OWN_VARIABLE.test(name);
+}
+
 /** It ends when this process does, since its script then ends. */
 function startShell(): Shell {
   // A session of its own has no terminal, so ssh cannot ask for a passphrase.
   const child = spawn('/bin/sh', {
     cwd: '/',
-    env: {},
+    // Where the shell's default path has no `head`, a program would be given no input.
+    env: { PATH: process.env.PATH },
     detached: true,
     stdio: ['pipe', 'pipe', 'pipe', 'pipe'],
   });
