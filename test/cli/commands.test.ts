@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { beforeAll, expect, test } from 'vitest';
+import { call } from '../../src/simulator/script.js';
 import { commitOn, git, writeFiles } from '../support/files.js';
 import { filesOf, heldBack, repairWork, submit, task, write } from '../support/project.js';
 import { uniqueName } from '../support/temporal.js';
@@ -12,6 +13,7 @@ const id = uniqueName('apart');
 const branch = `breakwater/${id}`;
 const held = heldBack(submit('T1', { summary: `Added ${ESCAPES} T1.` }));
 const scenes = {
+  'feature/plan': [call('submit_plan', { tasks: [task('T2')] })],
   'T1/implement': [write({ ...filesOf('T1'), 'my notes.txt': `${ESCAPES}\n` }), held.turn],
   '*/implement': repairWork({ 'NOTES.md': 'Revised.\n' }),
 };
@@ -31,7 +33,7 @@ async function serve(part) {
   return server;
 }
 
-test('run stops at the plan with exit code 3, and approve takes an edited one', async () => {
+test('run stops at the plan with exit code 3; reject has it redone, approve takes an edit', async () => {
   writeFiles(machine.repo, { 'scratch.txt': 'not committed' });
   const request = saved('request.md', `\uFEFFAdd ${ESCAPES} things\r\n`);
   const args = ['run', '--id', id, '--file', request, '--plan', planFile([task('T0')])];
@@ -44,6 +46,9 @@ test('run stops at the plan with exit code 3, and approve takes an edited one', 
 
   const wrong = await machine.run(['decide', id, 'skip']);
   expect([wrong.code, wrong.stderr]).toEqual([2, expect.stringContaining('plan-1 takes approve')]);
+  await machine.run(['reject', id, '-m', 'Plan T2 instead.']);
+  expect((await machine.json('watch', id)).tasks).toMatchObject([{ id: 'T2' }]);
+  expect(JSON.stringify(machine.simulator.requests[0].body)).toContain('Plan T2 instead.');
   const edited = planFile([task('T1', { title: `Add ${ESCAPES} T1` })]);
   expect((await machine.run(['approve', id, '--plan', edited])).stdout).toContain('by operator');
 });

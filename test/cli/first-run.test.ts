@@ -5,9 +5,12 @@ import { createProgram } from '../../src/cli/program.js';
 import { readConfig } from '../../src/engine/input/config-file.js';
 import { findProgram } from '../../src/engine/workspace/sandbox/programs.js';
 import { call } from '../../src/simulator/script.js';
+import { hasSandbox } from '../sandbox/support.js';
 import { git, temporaryDirectory, writeFiles } from '../support/files.js';
 import { PROJECT, task } from '../support/project.js';
 import { createMachine, planFile, saved } from './harness.js';
+
+const sandbox = hasSandbox() ? 'auto' : 'none';
 
 function pathWithOnlyGit() {
   const directory = temporaryDirectory();
@@ -66,7 +69,7 @@ test('init writes the checks that it ran, and never replaces a file unasked', as
   const file = join(machine.repo, 'breakwater.yaml');
   const refs = git(machine.repo, 'for-each-ref');
 
-  const { code, stdout } = await machine.run(['init']);
+  const { code, stdout } = await machine.run(['init'], { BREAKWATER_SANDBOX: sandbox });
   expect([code, stdout]).toEqual([0, expect.stringContaining('1 of 1 test passed')]);
   expect(stdout).toContain(readConfig(readFileSync(file, 'utf8'), file).checks.test);
   expect(git(machine.repo, 'status', '--porcelain')).toBe('?? breakwater.yaml');
@@ -77,7 +80,18 @@ test('init writes the checks that it ran, and never replaces a file unasked', as
   writeFiles(machine.repo, { 'breakwater.yaml': own });
   const broken = await machine.run(['init']);
   expect([broken.code, broken.stdout]).toEqual([1, expect.stringMatching(/Setup fails/)]);
+  expect(broken.stdout.split('Setup fails')[1]).toMatch(/^no compiler$/m);
   expect(readFileSync(file, 'utf8')).toBe(own);
+});
+
+test('pack writes a pack that is fresh until its file changes', async () => {
+  const machine = await createMachine();
+  const out = join(temporaryDirectory(), 'pack.md');
+  const packed = await machine.run(['pack', 'src', '--goal', 'Greet in French', '--out', out]);
+  expect([packed.code, readFileSync(out, 'utf8')]).toEqual([0, expect.stringContaining('Hello, ')]);
+  writeFiles(machine.repo, { 'src/greet.js': '' });
+  const stale = await machine.run(['pack', '--check', out]);
+  expect([stale.code, stale.stdout]).toEqual([1, expect.stringContaining('src/greet.js')]);
 });
 
 test('doctor --live tries each model with the real tools, and counts the bill', async () => {

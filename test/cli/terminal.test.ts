@@ -1,8 +1,9 @@
 import { stripVTControlCharacters } from 'node:util';
 import { expect, test } from 'vitest';
-import { quoted } from '../../src/cli/terminal/lines.js';
+import { AS_SUGGESTED } from '../../src/cli/follow/gate-choices.js';
+import { shellWord } from '../../src/domain/text.js';
 import { call } from '../../src/simulator/script.js';
-import { git } from '../support/files.js';
+import { commitFiles, git } from '../support/files.js';
 import { hasProgram } from '../support/optional.js';
 import { chain } from '../support/project.js';
 import { uniqueName } from '../support/temporal.js';
@@ -12,7 +13,10 @@ const [ENTER, DOWN, CTRL_C] = ['\r', '\u001b[B', '\u0003'];
 const SET_TITLE = '\u001b]0;title\u0007';
 
 const tasks = chain('T1', 'T2');
-const questions = [{ text: `Which ${SET_TITLE}colour?`, suggestedAnswer: 'Blue.' }];
+const questions = [
+  { text: `Which ${SET_TITLE}colour?`, suggestedAnswer: 'Blue.' },
+  { text: 'Which size?', suggestedAnswer: 'Small.' },
+];
 const stories = [{ story: 'Two values.', criteria: tasks.flatMap(({ criteria }) => criteria) }];
 const scenes = {
   'feature/discover': [
@@ -24,11 +28,13 @@ const scenes = {
 
 // util-linux's `script` gives the command a real terminal.
 test.runIf(process.platform === 'linux' && hasProgram('script'))(
-  'on a terminal, gates are answered in place and Ctrl-C leaves one open',
+  'on a terminal, gates are answered in place; Ctrl-C leaves one open, and a sync replaces it',
   async () => {
     const machine = await createMachine({ scenes });
     const id = uniqueName('terminal');
-    const command = [process.execPath, BIN, 'run', 'Add values', '--id', id].map(quoted).join(' ');
+    const command = [process.execPath, BIN, 'run', 'Add values', '--id', id]
+      .map(shellWord)
+      .join(' ');
     const { child, output, ended } = machine.launch(
       'script',
       ['-qefc', `stty cols 80 rows 40; exec ${command}`, '/dev/null'],
@@ -43,7 +49,8 @@ test.runIf(process.platform === 'linux' && hasProgram('script'))(
     }
 
     await on(/Suggested: Blue.*What now/s, ENTER);
-    await on(/Your answer/, `Green${ENTER}`);
+    await on(/Your answer to 1/, `Green${ENTER}`);
+    await on(/Your answer to 2/, ENTER);
     await on(/T2 +simple +Add T2.*What now/s, DOWN + DOWN + ENTER);
     await on(/Approve the edited plan/, 'y');
     await on(/\+1 +-0 +src\/T1\.js.*passing: T1 works.*What now/s, CTRL_C);
@@ -53,9 +60,15 @@ test.runIf(process.platform === 'linux' && hasProgram('script'))(
     expect(stdout).toContain(`/#/features/${id}?token=`);
     expect(stdout).toContain(`breakwater run --id ${id}`);
     expect(stdout).not.toContain(SET_TITLE);
-    expect(JSON.stringify(machine.simulator.requests[1].body)).toContain('1. Green');
+    expect(JSON.stringify(machine.simulator.requests[1].body)).toContain(
+      `1. Green\\n2. ${AS_SUGGESTED}`,
+    );
     expect(git(machine.repo, 'log', '-1', '--format=%s', `breakwater/${id}`)).toBe(
       'Edited by hand',
     );
+
+    const moved = commitFiles(machine.repo, { 'NEWS.md': 'The base moves.\n' });
+    expect((await machine.json('sync', id)).gates).toMatchObject([{ id: 'wave-4' }]);
+    expect(git(machine.repo, 'rev-parse', `breakwater/${id}^2`)).toBe(moved);
   },
 );

@@ -49,7 +49,7 @@ export async function act(session: Session, id: string, options: ActOptions, dee
     return exitCode === EXIT.waiting ? EXIT.done : exitCode;
   }
   const feature: Feature = await api.feature(id);
-  if (isLeftAlone && isAtWork(feature)) await detach(session, id);
+  if (isLeftAlone && isAtWork(feature)) await detach(session, feature);
   if (session.isJson) printJson(feature);
   return EXIT.done;
 }

@@ -1,6 +1,6 @@
 import { InputError } from '../../domain/errors.js';
 import type { RecordedEvent } from '../../domain/events.js';
-import { isClosed } from '../../domain/feature.js';
+import { type Feature, isClosed } from '../../domain/feature.js';
 import { artifactsBranch } from '../../domain/names.js';
 import type { Control } from '../client/api.js';
 import { type JsonOption, type Session, withSession } from '../client/session.js';
@@ -11,7 +11,6 @@ import { type ActOptions, act } from './act.js';
 
 type Effect = { outcome?: RecordedEvent['type']; setsWorkGoing: boolean };
 
-/** A sync or a revision waits for the end of the wave, so neither has an outcome to wait for. */
 const EFFECTS: Record<Control, Effect> = {
   steer: { outcome: 'steered', setsWorkGoing: false },
   pause: { outcome: 'paused', setsWorkGoing: false },
@@ -25,18 +24,31 @@ const EFFECTS: Record<Control, Effect> = {
 export function control(name: Control, id: string, options: ActOptions, body?: object) {
   return withSession(options, async (session) => {
     const { api, connection } = session;
-    const { status } = await api.feature(id);
+    const feature = await api.feature(id);
+    const { status } = feature;
+    const hasWorker = await connection.hasWorker();
     const deliver = () => api.control(id, name, body);
     const isSo = { pause: 'paused', resume: 'running', cancel: 'cancelled' }[name as string];
-    if (status === isSo) return conclude(session, id, `${id} is ${status} already.`);
-    if (name === 'steer' && !(await connection.hasWorker())) {
+    // After Ctrl-C a feature is still "running", and resuming it gives it a worker.
+    const isStranded = status === 'running' && !hasWorker;
+    if (status === isSo && !isStranded) return conclude(session, id, `${id} is ${status} already.`);
+    if (name === 'steer' && !hasWorker) {
       await deliver();
       return conclude(session, id, `Delivered. The agents get it when ${id} goes on.`);
     }
     const { outcome, setsWorkGoing } = EFFECTS[name];
-    const isOutcome = outcome && (({ type }: RecordedEvent) => type === outcome);
+    const isOutcome = outcome
+      ? ({ type }: RecordedEvent) => type === outcome
+      : withdrawalOfWaveGate(feature);
     return act(session, id, options, { signal: name, deliver, isOutcome, setsWorkGoing });
   });
+}
+
+/** A sync or a revision voids an open wave gate at once. Otherwise it waits for the wave's end. */
+function withdrawalOfWaveGate({ gates }: Feature) {
+  const gate = gates.find(({ kind }) => kind === 'wave');
+  if (!gate) return undefined;
+  return (event: RecordedEvent) => event.type === 'gate-withdrawn' && event.gate === gate.id;
 }
 
 async function conclude({ api, screen, isJson }: Session, id: string, words: string) {

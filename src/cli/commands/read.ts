@@ -1,11 +1,11 @@
 import type { Feature } from '../../domain/feature.js';
-import { clip, usd } from '../../domain/text.js';
+import { clip, shellWord, usd } from '../../domain/text.js';
 import { isAtWork } from '../at-work.js';
 import { type JsonOption, type Session, withSession } from '../client/session.js';
 import { EXIT } from '../exit-codes.js';
 import { diffstat, diffstatView, diffView } from '../terminal/diff-view.js';
 import { progressOf, statusOf } from '../terminal/feature-view.js';
-import { bold, type Lines, quoted, table, toned, whole } from '../terminal/lines.js';
+import { bold, type Lines, table, toned, whole } from '../terminal/lines.js';
 import { printJson } from '../terminal/screen.js';
 import { linksView, statusView } from '../terminal/status-view.js';
 
@@ -59,7 +59,7 @@ export function status(id: string, options: JsonOption) {
 /** For a feature that has work to do while no worker is up. */
 export function idleNotice(feature: Feature): Lines {
   if (!isAtWork(feature)) return [];
-  const words = `No worker is up. Carry on with: breakwater run --id ${quoted(feature.id)}`;
+  const words = `No worker is up. Carry on with: breakwater run --id ${shellWord(feature.id)}`;
   return ['', whole(toned('yellow', words))];
 }
 

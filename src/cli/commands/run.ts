@@ -26,7 +26,7 @@ export function run(request: string | undefined, options: RunOptions): Promise<n
     await connection.needWorker();
     await printLinks(session, feature);
     if (!options.detach) return attend(session, feature.id, after);
-    await detach(session, feature.id);
+    await detach(session, feature);
     if (session.isJson) printJson(feature);
     return EXIT.done;
   });

@@ -1,11 +1,13 @@
 import { InputError } from '../../domain/errors.js';
 import { type Feature, isClosed } from '../../domain/feature.js';
+import { shellWord } from '../../domain/text.js';
+import { isAtWork } from '../at-work.js';
 import type { Connection } from '../client/connection.js';
 import type { Session } from '../client/session.js';
 import { EXIT, exitCodeOfFeature } from '../exit-codes.js';
 import { interruptibly } from '../interruption.js';
 import { markDetached } from '../service/detached.js';
-import { dim, type Lines, quoted, whole } from '../terminal/lines.js';
+import { dim, type Lines, whole } from '../terminal/lines.js';
 import { printJson } from '../terminal/screen.js';
 import { linksView, statusView } from '../terminal/status-view.js';
 import { followFeature } from './follow.js';
@@ -45,13 +47,19 @@ export async function attend(session: Session, id: string, after: number): Promi
 }
 
 /** Leaves a feature to the service, which then stays for as long as anything is running. */
-export async function detach({ settings, connection, screen }: Session, id: string): Promise<void> {
+export async function detach({ settings, connection, screen }: Session, feature: Feature) {
+  const { id, status } = feature;
   if (connection.isOnDemand()) await markDetached(settings.home, id);
-  screen.print([`${id} goes on in the background.`, command('Follow it', `watch ${quoted(id)}`)]);
+  screen.print([
+    isAtWork(feature)
+      ? `${id} goes on in the background.`
+      : `${id} is ${status}. Once you let it go on, it does so in the background.`,
+    command('Follow it', `watch ${shellWord(id)}`),
+  ]);
 }
 
 function nextSteps(feature: Feature, doesWorkGoOn: boolean): Lines {
-  const id = quoted(feature.id);
+  const id = shellWord(feature.id);
   const comeBack = command('Come back', `run --id ${id}`);
   if (feature.status === 'completed') {
     return [command('The report', `report ${id}`), command('The change', `diff ${id}`)];

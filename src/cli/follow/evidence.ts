@@ -8,6 +8,8 @@ import { diffstat, diffstatView } from '../terminal/diff-view.js';
 import { describeSpend } from '../terminal/feature-view.js';
 import { bold, dim, type Lines, section, table } from '../terminal/lines.js';
 
+const STAT_MAX_FILES = 25;
+
 /** What a person needs in front of them to decide a gate, beyond the gate's own words. */
 export async function evidenceFor(api: Api, feature: Feature, gate: Gate): Promise<Lines> {
   if (gate.kind === 'plan') return planView(await api.plan(feature.id));
@@ -53,7 +55,7 @@ function waveView(handoff: Handoff, diff: string): Lines {
   return [
     '',
     bold(`${plural(changes.length, 'file')} changed`),
-    ...diffstatView(changes),
+    ...diffstatView(changes, STAT_MAX_FILES),
     ...(contracts.length > 0 ? ['', bold('Criteria and their tests'), table(contracts, 2)] : []),
     ...section("Decisions, in the model's words", notes(decisions)),
     ...section(

@@ -9,7 +9,8 @@ import { type Lines, table, whole } from '../terminal/lines.js';
 import type { Prompts } from '../terminal/prompts.js';
 import type { Answer, Occasion } from './occasion.js';
 
-export const AS_SUGGESTED = 'As you suggested.';
+/** The agent knows its own suggestion, and a decision's text has a limit. */
+export const AS_SUGGESTED = 'As suggested.';
 
 /** An entry of a gate's menu. One that only shows something gives no answer. */
 type Choice = { label: string; hint: string; take(): Promise<Answer | undefined> };
@@ -65,11 +66,9 @@ async function complete(action: string, occasion: Occasion, prompts: Prompts) {
 async function answerQuestions({ gate }: Occasion, prompts: Prompts): Promise<string> {
   const answers: string[] = [];
   for (const index of (gate.questions ?? []).keys()) {
-    // The agent knows its own suggestion, and a decision's text has a limit.
-    const fallback = 'As suggested.';
-    answers.push(
-      `${index + 1}. ${await prompts.text(`Your answer to ${index + 1}`, { fallback })}`,
-    );
+    const number = index + 1;
+    const answer = await prompts.text(`Your answer to ${number}`, { fallback: AS_SUGGESTED });
+    answers.push(`${number}. ${answer}`);
   }
   return answers.join('\n');
 }

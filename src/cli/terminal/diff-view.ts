@@ -1,8 +1,6 @@
 import { plural } from '../../domain/text.js';
 import { type Lines, type Span, table, toned, whole } from './lines.js';
 
-const STAT_MAX_FILES = 25;
-
 export type FileChange = { path: string; added: number; removed: number };
 
 export function diffstat(diff: string): FileChange[] {
@@ -24,9 +22,9 @@ function pathIn(header: string): string {
   return names?.[1] ?? header.split('\n', 1).join();
 }
 
-export function diffstatView(changes: FileChange[]): Lines {
+export function diffstatView(changes: FileChange[], maxFiles = changes.length): Lines {
   const rows = changes
-    .slice(0, STAT_MAX_FILES)
+    .slice(0, maxFiles)
     .map(({ path, added, removed }) => [
       toned('green', `+${added}`),
       toned('red', `-${removed}`),

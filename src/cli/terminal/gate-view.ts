@@ -1,6 +1,7 @@
 import type { Feature } from '../../domain/feature.js';
 import type { Gate } from '../../domain/gates.js';
-import { bold, dim, type Lines, quoted, table, toned, whole } from './lines.js';
+import { shellWord } from '../../domain/text.js';
+import { bold, dim, type Lines, table, toned, whole } from './lines.js';
 
 /** What each action does, in the order of a menu. */
 export const ACTION_HINTS: Record<string, string> = {
@@ -36,10 +37,10 @@ export function gateView({ id, summary, details, questions = [] }: Gate): Lines 
 /** The commands that answer a gate from anywhere. */
 export function gateCommands({ id, gates }: Feature, gate: Gate): Lines {
   const which = gates.length > 1 ? ` --gate ${gate.id}` : '';
-  const decide = (words: string) => `decide ${quoted(id)} ${words}`;
+  const decide = (words: string) => `decide ${shellWord(id)} ${words}`;
   const spellings: Record<string, string> = {
-    approve: `approve ${quoted(id)}`,
-    revise: `reject ${quoted(id)} -m TEXT`,
+    approve: `approve ${shellWord(id)}`,
+    revise: `reject ${shellWord(id)} -m TEXT`,
     answer: decide('answer [-m TEXT]'),
     raise: decide('raise --budget USD'),
   };

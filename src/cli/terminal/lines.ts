@@ -31,8 +31,3 @@ export function section(title: string, items: string[]): Lines {
   const rows = items.map((item) => [dim('-'), item]);
   return ['', bold(title), table(rows, 2)];
 }
-
-/** An argument as a person would have to type it. */
-export function quoted(argument: string): string {
-  return /^[\w./:@=-]+$/.test(argument) ? argument : `'${argument.replaceAll("'", "'\\''")}'`;
-}

@@ -1,8 +1,9 @@
 import type { RecordedEvent } from '../../../domain/events.js';
 import type { Feature } from '../../../domain/feature.js';
+import { shellWord } from '../../../domain/text.js';
 import { findProgram } from '../../../engine/workspace/sandbox/programs.js';
 import { REQUEST } from '../../../simulator/demo/plan.js';
-import { bold, dim, type Lines, quoted, table, toned, whole } from '../../terminal/lines.js';
+import { bold, dim, type Lines, table, toned, whole } from '../../terminal/lines.js';
 
 /** As wide as the time that opens each line of the account. */
 const REMARK_INDENT = 'hh:mm:ss  '.length;
@@ -57,7 +58,7 @@ export function createNarrator(): (event: RecordedEvent) => Lines {
 
 export function nextSteps({ status, repo, branch }: Feature): Lines {
   const tryIt = commands('Try what was built:', [
-    `cd ${quoted(repo)}`,
+    `cd ${shellWord(repo)}`,
     `git switch ${branch}`,
     'node bin/hours.js invoice 2026-03',
   ]);
@@ -73,7 +74,7 @@ export function nextSteps({ status, repo, branch }: Feature): Lines {
 /** `api` starts no worker, so no real model can ever take the demo's feature up. */
 export function howToReopen(home: string): Lines {
   return commands('The two pages close with the demo. To open them again:', [
-    `BREAKWATER_HOME=${quoted(home)} \\`,
+    `BREAKWATER_HOME=${shellWord(home)} \\`,
     `  ${program()} api`,
   ]);
 }
@@ -86,5 +87,5 @@ function commands(purpose: string, lines: string[]): Lines {
 function program(): string {
   const found = findProgram('breakwater', process.env);
   const isInstalled = found !== undefined && !found.includes('node_modules');
-  return isInstalled ? 'breakwater' : quoted(process.argv[1] ?? 'breakwater');
+  return isInstalled ? 'breakwater' : shellWord(process.argv[1] ?? 'breakwater');
 }
