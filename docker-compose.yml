@@ -60,6 +60,15 @@ services:
     deploy:
       replicas: 2
     stop_grace_period: 30s
+    # A worker has no port, but it greets whoever connects to its socket.
+    healthcheck:
+      test:
+        - CMD
+        - node
+        - --eval
+        - "net.connect(`$${process.env.BREAKWATER_HOME}/service/worker.sock`).on('data', () => process.exit(0))"
+      interval: 10s
+      start_period: 30s
     # The agents' sandbox makes namespaces and mounts /proc, which Docker's defaults forbid.
     security_opt:
       - seccomp=unconfined

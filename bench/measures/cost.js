@@ -15,7 +15,7 @@ const SMALLER_WINDOW_TOKENS = 60_000;
 /** The build and the tests fail once and pass once for each module, or the work was not real. */
 function assertWorkWasDone(results) {
   const count = (pattern) => results.filter((text) => pattern.test(text)).length;
-  const counts = [/error TS2554/, /# fail 8/, /# pass 120/].map(count);
+  const counts = [/error TS2554/, / fail 8/, / pass 120/].map(count);
   assert.deepEqual(counts, [15, 15, 15]);
 }
 
