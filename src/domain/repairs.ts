@@ -24,7 +24,7 @@ export function repairTask(plan: Plan, title: string, paragraphs: string[]): Tas
 export function withRevision(plan: Plan, closed: ReadonlySet<string>, text: string): Plan {
   const title = clip(`Revise: ${firstLine(text)}`, REVISION_TITLE_MAX_CHARS);
   const revision = repairTask(plan, title, [REVISION_OPENING, text]);
-  const earlier = revisionIds(plan).filter((id) => !closed.has(id));
+  const earlier = openRevisions(plan, closed);
   const tasks = plan.tasks.map((task) =>
     closed.has(task.id) || earlier.includes(task.id)
       ? task
@@ -38,6 +38,10 @@ export function withDependents(plan: Plan, skipped: string[]): string[] {
   const revisions = revisionIds(plan);
   const needed = skipped.filter((id) => !revisions.includes(id));
   return [...new Set([...skipped, ...dependentsOf(plan, needed)])];
+}
+
+export function openRevisions(plan: Plan, closed: ReadonlySet<string>): string[] {
+  return revisionIds(plan).filter((id) => !closed.has(id));
 }
 
 function revisionIds({ tasks }: Plan): string[] {

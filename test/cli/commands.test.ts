@@ -94,13 +94,17 @@ test('what is read is the record, with no escape in it but in the exact patch', 
   git(machine.repo, 'reset', '--quiet');
 });
 
-test('revise adds a wave, verify audits it, and notices a commit that nobody checked', async () => {
+test('revise adds a wave, rewind takes it back, and verify notices an unchecked commit', async () => {
+  const firstWave = git(machine.repo, 'rev-parse', branch);
   await machine.run(['revise', id, '-m', 'Add notes.']);
   expect((await machine.json('run', '--id', id)).waves).toHaveLength(2);
   expect(await machine.json('verify', id, '--rerun')).toMatchObject({
     isVerified: true,
     rerun: { passedTests: 2 },
   });
+
+  await machine.run(['rewind', id, '--to-wave', '1']);
+  expect((await machine.json('run', '--id', id)).head).toBe(firstWave);
 
   commitOn(machine.repo, branch, { 'src/T1.js': 'broken' });
   const { code, stdout } = await machine.run(['verify', id]);
@@ -119,6 +123,8 @@ test('a cancelled feature exits with 1, and BREAKWATER_URL needs the right token
   const other = uniqueName('cancelled');
   await machine.run(['run', '--id', other, '--plan', planFile([task('T1')]), '--detach']);
   expect((await machine.json('cancel', other)).status).toBe('cancelled');
+  const slip = await machine.run(['run', other]);
+  expect([slip.code, slip.stderr]).toEqual([2, expect.stringContaining(`run --id ${other}`)]);
   const remote = { BREAKWATER_URL: /http:\S+/.exec(api.output.stdout)[0] };
   expect((await machine.run(['run', '--id', other], remote)).code).toBe(1);
   const refused = await machine.run(['list'], { ...remote, BREAKWATER_TOKEN: 'wrong' });

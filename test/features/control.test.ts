@@ -244,6 +244,10 @@ test('a finished feature can be revised, rewound to its plan gate, and discarded
   expect((await feature.closed()).status).toBe('completed');
   expect(feature.committedTasks()).toEqual(['T1', 'R1']);
 
+  await feature.post('rewind', { toWave: 1 });
+  expect((await feature.closed()).tasks.map(({ id }) => id)).toEqual(['T1']);
+  expect(feature.committedTasks()).toEqual(['T1']);
+
   await feature.post('rewind', { toWave: 0 });
   expect((await feature.decide('plan', 'approve', { plan: { tasks: [task('T5')] } })).id).toBe(
     'plan-2',

@@ -1,8 +1,15 @@
 import { environmentError, InputError } from '../../domain/errors.js';
 import type { FeatureEvent } from '../../domain/events.js';
-import { type Counters, carry, Handoff, type SealedHandoff } from '../../domain/handoff.js';
+import {
+  type Counters,
+  carry,
+  closedTaskIds,
+  Handoff,
+  type SealedHandoff,
+} from '../../domain/handoff.js';
 import { featureBranch, type Hash, type Sha } from '../../domain/names.js';
 import { Plan } from '../../domain/plan.js';
+import { openRevisions } from '../../domain/repairs.js';
 import type { HandoffChange, Terms } from '../../domain/steps.js';
 import { publishHandoff } from '../../engine/delivery/publish.js';
 import { alteredArtifacts } from '../../engine/handoff/artifacts.js';
@@ -90,7 +97,18 @@ export async function findHandoff(
   );
   const handoffHash = wave === 0 ? state?.documents.firstHandoff : completed?.handoff;
   if (!handoffHash) throw new InputError(`Wave ${wave} has no handoff to go back to.`);
-  return { handoff: carry(await scope.blobs.json(handoffHash, Handoff)), handoffHash };
+  const found = (await beforeRevisions(scope, handoffHash, wave)) ?? handoffHash;
+  return { handoff: carry(await scope.blobs.json(found, Handoff)), handoffHash: found };
+}
+
+/** A revision seals its wave anew. Going back to that seal would only do the revision again. */
+async function beforeRevisions({ blobs }: StepScope, newest: Hash, wave: number) {
+  for await (const { hash, handoff } of handoffChain(blobs, newest)) {
+    if (handoff.wave !== wave) break;
+    const plan = await blobs.json(handoff.plan, Plan);
+    if (openRevisions(plan, closedTaskIds(handoff)).length === 0) return hash;
+  }
+  return undefined;
 }
 
 /** Lets the branch go back. Its tip stays reachable, since nothing is deleted unasked. */

@@ -1,6 +1,8 @@
 import type { StartFeature } from '../../domain/api.js';
 import { InputError } from '../../domain/errors.js';
 import { type Feature, isClosed } from '../../domain/feature.js';
+import { FeatureId } from '../../domain/names.js';
+import { shellWord } from '../../domain/text.js';
 import { unlessMissing } from '../client/http.js';
 import { type Session, withSession } from '../client/session.js';
 import { EXIT } from '../exit-codes.js';
@@ -36,9 +38,19 @@ async function start({ api, connection }: Session, body: StartFeature) {
   const problems = await connection.workerProblems();
   // A worker that cannot start must fail before there is a feature.
   if (problems.length === 0) await connection.needWorker();
+  await refuseIdAsRequest(api, body);
   const known = body.id === undefined ? undefined : await unlessMissing(api.feature(body.id));
   if (problems.length > 0 && !isOver(known)) throw new InputError(problems.join('\n'));
   return { feature: await api.start(body), isNew: known === undefined };
+}
+
+/** Other commands take an id in this place. Here it would start, and pay for, a second feature. */
+async function refuseIdAsRequest(api: Session['api'], { id, request }: StartFeature) {
+  const { data: word } = FeatureId.safeParse(request);
+  if (id !== undefined || word === undefined || !(await unlessMissing(api.feature(word)))) return;
+  throw new InputError(
+    `${word} is a feature's id, not a request. To attach to it: breakwater run --id ${shellWord(word)}`,
+  );
 }
 
 async function attach({ api, connection }: Session, id: string | undefined) {
