@@ -1,6 +1,6 @@
 import { proxyActivities } from '@temporalio/workflow';
 import type { Announcement, Reporting } from '../activities/reporting.js';
-import { DELIVERY_OPTIONS } from './shared/activity-options.js';
+import { DELIVERY_OPTIONS } from './common/activity-options.js';
 
 const { announce } = proxyActivities<Reporting>(DELIVERY_OPTIONS);
 

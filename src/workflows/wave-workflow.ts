@@ -1,6 +1,6 @@
 import { condition } from '@temporalio/workflow';
 import type { NextTask } from '../domain/handoff.js';
-import type { WaveInput, WaveResult } from './shared/wave-messages.js';
+import type { WaveInput, WaveResult } from './common/wave-messages.js';
 import { newProgress } from './wave/attempt.js';
 import { integrate } from './wave/integration.js';
 import { runTask } from './wave/task.js';

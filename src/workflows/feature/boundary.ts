@@ -1,7 +1,7 @@
 import { CancellationScope, condition } from '@temporalio/workflow';
 import type { GateRequest } from '../../domain/gates.js';
 import type { SealedHandoff } from '../../domain/handoff.js';
-import type { Answer } from '../shared/run.js';
+import type { Answer } from '../common/run.js';
 import type { FeatureRun } from './feature-run.js';
 import { approvePlan, type Ground, writePlan } from './planning.js';
 import { adopt, reseal } from './sealing.js';

@@ -7,8 +7,8 @@ import {
 } from '@temporalio/workflow';
 import { messageOf } from '../../domain/errors.js';
 import { waveWorkflowId } from '../../domain/names.js';
-import { asCodeBlock, searchAttributes } from '../shared/visibility.js';
-import { type WaveRequest, type WaveResult, waveReplySignal } from '../shared/wave-messages.js';
+import { asCodeBlock, searchAttributes } from '../common/visibility.js';
+import { type WaveRequest, type WaveResult, waveReplySignal } from '../common/wave-messages.js';
 import { waveWorkflow } from '../wave-workflow.js';
 import type { FeatureRun } from './feature-run.js';
 

@@ -2,7 +2,7 @@ import type { Phase } from '../../domain/events.js';
 import type { Gate } from '../../domain/gates.js';
 import { waveWorkflowId } from '../../domain/names.js';
 import { shellWord } from '../../domain/text.js';
-import { asCodeBlock } from '../shared/visibility.js';
+import { asCodeBlock } from '../common/visibility.js';
 
 /** What a decision needs besides its gate and action. */
 const EXAMPLE_FIELDS: Record<string, object> = {

@@ -1,5 +1,5 @@
 import type { FinishMode } from '../../domain/config.js';
-import { now } from '../shared/run.js';
+import { now } from '../common/run.js';
 import type { FeatureRun } from './feature-run.js';
 import { adopt } from './sealing.js';
 

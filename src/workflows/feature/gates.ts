@@ -2,8 +2,8 @@ import { condition } from '@temporalio/workflow';
 import { GATE_ACTIONS, type Gate, type GateRequest } from '../../domain/gates.js';
 import type { Counters } from '../../domain/handoff.js';
 import { clip } from '../../domain/text.js';
-import type { Recorder } from '../shared/recorder.js';
-import type { Answer } from '../shared/run.js';
+import type { Recorder } from '../common/recorder.js';
+import type { Answer } from '../common/run.js';
 
 type OpenGate = { gate: Gate; waiting: number; answer?: Answer };
 

@@ -2,7 +2,7 @@ import type { Tier } from '../../domain/config.js';
 import { strongerTier } from '../../domain/ladder.js';
 import type { Hash, Sha } from '../../domain/names.js';
 import type { NoSubmission } from '../../domain/steps.js';
-import { newInvocationId } from '../shared/run.js';
+import { newInvocationId } from '../common/run.js';
 import type { FeatureRun } from './feature-run.js';
 
 const INVOCATIONS_BEFORE_ASKING = 2;

@@ -1,6 +1,6 @@
 import type { SealedHandoff } from '../../domain/handoff.js';
 import type { HandoffChange } from '../../domain/steps.js';
-import { now } from '../shared/run.js';
+import { now } from '../common/run.js';
 import type { FeatureRun } from './feature-run.js';
 
 /** Seals a new handoff over the change, verifies it, and only then publishes it. */

@@ -3,7 +3,7 @@ import { DecideSignal, decisionProblem } from '../../domain/gates.js';
 import { NAME_MAX_CHARS } from '../../domain/limits.js';
 import { clip } from '../../domain/text.js';
 import { type InboxItem, RewindSignal, SteerSignal } from '../../domain/workflow-messages.js';
-import { WAVE_REQUEST_SIGNAL, WaveRequest } from '../shared/wave-messages.js';
+import { WAVE_REQUEST_SIGNAL, WaveRequest } from '../common/wave-messages.js';
 import type { FeatureRun } from './feature-run.js';
 
 export const SIGNALS = {

@@ -3,7 +3,7 @@ import type { NextTask } from '../../domain/handoff.js';
 import { firstRung, type Rung } from '../../domain/ladder.js';
 import type { Hash, Sha } from '../../domain/names.js';
 import type { Candidate, EarlierReview, Feedback, ReviewSubject } from '../../domain/steps.js';
-import { newInvocationId, now } from '../shared/run.js';
+import { newInvocationId, now } from '../common/run.js';
 import type { WaveRun } from './wave-run.js';
 
 const REVIEWS_BEFORE_ASKING = 2;

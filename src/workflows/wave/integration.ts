@@ -1,7 +1,7 @@
 import { strongerTier } from '../../domain/ladder.js';
 import { type Sha, waveSubject } from '../../domain/names.js';
 import type { EarlierReview, Feedback } from '../../domain/steps.js';
-import type { Answer } from '../shared/run.js';
+import type { Answer } from '../common/run.js';
 import { newProgress, review, type TaskProgress } from './attempt.js';
 import { accept, runTask, sendBack, skip } from './task.js';
 import type { WaveRun } from './wave-run.js';

@@ -1,7 +1,7 @@
 import { climb, strongerTier } from '../../domain/ladder.js';
 import type { Hash } from '../../domain/names.js';
 import type { Candidate, Feedback } from '../../domain/steps.js';
-import { type Answer, now } from '../shared/run.js';
+import { type Answer, now } from '../common/run.js';
 import { attempt, type TaskProgress } from './attempt.js';
 import type { WaveRun } from './wave-run.js';
 

@@ -3,15 +3,15 @@ import type { Tier } from '../../domain/config.js';
 import type { GateRequest, Need } from '../../domain/gates.js';
 import type { Hash, Sha } from '../../domain/names.js';
 import type { InWave } from '../../domain/steps.js';
-import { type Answer, Run } from '../shared/run.js';
-import { Slots } from '../shared/slots.js';
+import { type Answer, Run } from '../common/run.js';
+import { Slots } from '../common/slots.js';
 import {
   WAVE_REQUEST_SIGNAL,
   type WaveInput,
   type WaveReply,
   type WaveResult,
   waveReplySignal,
-} from '../shared/wave-messages.js';
+} from '../common/wave-messages.js';
 
 /** The state of one wave. It has no gates of its own: it asks its feature. */
 export class WaveRun extends Run {
