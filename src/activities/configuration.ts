@@ -1,4 +1,4 @@
-import { Config } from '../domain/config.js';
+import { CONFIG_FILE, Config } from '../domain/config.js';
 import type { Hash, Sha } from '../domain/names.js';
 import type { Terms } from '../domain/steps.js';
 import { detectChecks } from '../engine/checks/detect.js';
@@ -7,8 +7,6 @@ import { readConfig } from '../engine/input/config-file.js';
 import { decodeText } from '../engine/input/text.js';
 import type { Workspace } from '../engine/workspace/types.js';
 import type { StepScope } from './step-scope.js';
-
-export const CONFIG_FILE = /^breakwater\.ya?ml$/i;
 
 export function termsOf(scope: StepScope, config = scope.config, hash = scope.configHash): Terms {
   const { models, roles, ladder, waves } = config;

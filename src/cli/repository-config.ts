@@ -1,6 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { CONFIG_FILE } from '../activities/configuration.js';
+import { CONFIG_FILE } from '../domain/config.js';
 
 /** The configuration file among a checkout's working files, committed or not. */
 export async function findConfigFile(root: string): Promise<string | undefined> {

@@ -41,6 +41,8 @@ export const ChecksConfig = z.strictObject({
 });
 export type ChecksConfig = z.infer<typeof ChecksConfig>;
 
+export const CONFIG_FILE = /^breakwater\.ya?ml$/i;
+
 /** A repository's `breakwater.yaml`, with every default filled in. */
 export const Config = z.strictObject({
   checks: ChecksConfig.prefault({}),

@@ -23,6 +23,10 @@ export function printable(text: string): string {
   return text.replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, '');
 }
 
+export function oneLine(text: string): string {
+  return printable(text).replaceAll('\n', ' ');
+}
+
 /** Text as one word of a shell command, quoted only where it must be. */
 export function shellWord(word: string): string {
   return /^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
@@ -36,6 +40,7 @@ export function withoutCredentials(text: string): string {
 const CENT_USD = 0.01;
 
 /** An amount that is not zero never reads as zero. */
-export function usd(amount: number): string {
+export function usd(amount: number | null): string {
+  if (amount === null) return 'unknown';
   return `$${amount.toFixed(amount > 0 && amount < CENT_USD ? 4 : 2)}`;
 }

@@ -44,10 +44,13 @@ export interface Pack {
 /** The same request on the same files gives the same bytes. */
 export async function buildPack(request: PackRequest): Promise<Pack> {
   const { source, redactor, tokenizer = ESTIMATE } = request;
-  const selection = await selectFiles(source, request.paths, request.hide);
+  const [selection, changed] = await Promise.all([
+    selectFiles(source, request.paths, request.hide),
+    source.changed?.(),
+  ]);
   await learnSecretFiles(source, selection.all, redactor);
   const { files, redactions } = await redactFiles(selection.files, redactor);
-  const frame = await frameOf(request, selection);
+  const frame = frameOf(request, selection, new Set(changed));
   const parts = request.packer
     ? await fillBy(request.packer, frame, files, request.compress ?? false)
     : await fill(frame, files, request);
@@ -104,16 +107,14 @@ async function redactFiles(selected: SelectedFile[], redactor: Redactor) {
 }
 
 /** The pack before any snippet is in it. */
-async function frameOf(request: PackRequest, selection: Selection): Promise<PackParts> {
-  const { source } = request;
-  const changed = new Set(await source.changed?.(selection.files.map(({ path }) => path)));
+function frameOf(request: PackRequest, selection: Selection, changed: Set<string>): PackParts {
   const files = selection.files.map(({ path, sha256, reason }): PackedFile => {
     return { path, sha256, reason, form: 'path', differsFromCommit: changed.has(path) };
   });
   const leftOut = selection.exclusions.length;
   return {
     goal: request.goal,
-    commit: source.commit,
+    commit: request.source.commit,
     fileCount: selection.visible.length,
     tree: shortTree(selection.visible),
     files,

@@ -1,7 +1,7 @@
 import type { Totals } from '../../domain/measures.js';
 import type { Report } from '../../domain/report.js';
 import { describeChangedTest } from '../../domain/submissions.js';
-import { printable, shortSha } from '../../domain/text.js';
+import { printable, shortSha, usd } from '../../domain/text.js';
 import { describeNote } from '../handoff/state-file.js';
 
 type Facts = Omit<Report, 'markdown'>;
@@ -66,9 +66,9 @@ function tasksTable({ tasks }: Facts): string {
 }
 
 function describeSpend({ spend }: Facts): string {
-  const budget = spend.budgetUsd === null ? '' : ` of a budget of ${dollars(spend.budgetUsd)}`;
-  const unknown = `, and at most ${dollars(spend.unknownUsd)} for requests of unknown cost`;
-  return `${dollars(spend.usd)}${budget}${spend.unknownUsd > 0 ? unknown : ''}.`;
+  const budget = spend.budgetUsd === null ? '' : ` of a budget of ${usd(spend.budgetUsd)}`;
+  const unknown = `, and at most ${usd(spend.unknownUsd)} for requests of unknown cost`;
+  return `${usd(spend.usd)}${budget}${spend.unknownUsd > 0 ? unknown : ''}.`;
 }
 
 function costTable({ measures }: Facts): string {
@@ -76,7 +76,7 @@ function costTable({ measures }: Facts): string {
     name,
     String(totals.calls),
     `${(totals.modelMs / 1000).toFixed(1)} s`,
-    dollars(totals.usd),
+    usd(totals.usd),
   ];
   const rows = [
     ...measures.byRole.map((totals) => row(totals.role, totals)),
@@ -100,11 +100,6 @@ function measuresTable({ measures, handoffs, tasks }: Facts, merged: number): st
       ['Prompt tokens read from cache', percent(cacheShare), ''],
     ],
   );
-}
-
-function dollars(usd: number | null): string {
-  if (usd === null) return UNKNOWN;
-  return `$${usd.toFixed(usd < 1 ? 4 : 2)}`;
 }
 
 function percent(share: number | null): string {

@@ -1,5 +1,5 @@
 import { InputError } from '../../domain/errors.js';
-import { clip, printable } from '../../domain/text.js';
+import { clip, oneLine } from '../../domain/text.js';
 
 const PROBLEMS_SHOWN_MAX = 10;
 const PROBLEM_MAX_CHARS = 600;
@@ -25,14 +25,14 @@ export function isMapping(value: unknown): value is Record<string, unknown> {
 }
 
 export function mistakeAt(place: string, message: string): InputError {
-  return new InputError(oneLine(`${place}: ${message}`));
+  return new InputError(problemLine(`${place}: ${message}`));
 }
 
 /** One error for all that is wrong, a problem a line, so that one edit can mend everything. */
 export function refusal(source: Source, problems: Problem[]): InputError {
   const lines = problems.slice(0, PROBLEMS_SHOWN_MAX).map(({ path, message }) => {
     const parts = [source.placeOf(path), describePath(path), message];
-    return oneLine(parts.filter((part) => part !== '').join(': '));
+    return problemLine(parts.filter((part) => part !== '').join(': '));
   });
   if (problems.length > lines.length) lines.push(`…and ${problems.length - lines.length} more.`);
   return new InputError(lines.join('\n'));
@@ -45,6 +45,6 @@ function describePath(path: Path): string {
     .replace(/^\./, '');
 }
 
-function oneLine(text: string): string {
-  return printable(clip(text, PROBLEM_MAX_CHARS)).replaceAll('\n', ' ');
+function problemLine(text: string): string {
+  return oneLine(clip(text, PROBLEM_MAX_CHARS));
 }

@@ -20,7 +20,7 @@ const PIECE_MIN_CHARS = 16 * 1024;
 const BETWEEN_TOKENS = /[^\w+/=.:-]|$/;
 
 /** Every credential that the rules in use know has a run this long. */
-const LONG_RUN = /[\w+/-]{20}/;
+const LONG_RUN = /(?<![\w+/-])[\w+/-]{20}/;
 
 const shortName = (ruleId: string) => ruleId.replace(RULE_PREFIX, '');
 

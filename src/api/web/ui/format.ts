@@ -1,18 +1,14 @@
 import type { Feature } from '../../../domain/feature.js';
 
+export { usd } from '../../../domain/text.js';
+
 const UNKNOWN = 'unknown';
-const CENT = 0.01;
 const SECOND_MS = 1000;
 const MINUTE_MS = 60 * SECOND_MS;
 const HOUR_MS = 60 * MINUTE_MS;
 const DAY_MS = 24 * HOUR_MS;
 
 const COMPACT = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
-
-export function usd(amount: number | null): string {
-  if (amount === null) return UNKNOWN;
-  return amount > 0 && amount < CENT ? '<$0.01' : `$${amount.toFixed(2)}`;
-}
 
 export const tokens = (count: number | null) =>
   count === null ? UNKNOWN : COMPACT.format(count).replace('K', 'k');

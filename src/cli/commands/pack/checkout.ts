@@ -1,19 +1,20 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
-import { Config } from '../../../domain/config.js';
+import { CONFIG_FILE, Config } from '../../../domain/config.js';
 import { InputError } from '../../../domain/errors.js';
+import { commandsOf } from '../../../engine/checks/commands.js';
 import { detectChecks } from '../../../engine/checks/detect.js';
 import { leavesRoot } from '../../../engine/context/packs/source.js';
 import type { WorkingDirectory } from '../../../engine/context/packs/working-directory.js';
-import { readConfig } from '../../../engine/input/config-file.js';
 import { decodeText } from '../../../engine/input/text.js';
 
-const CONFIG_NAME = /^breakwater\.ya?ml$/i;
-
 export async function configOf(checkout: WorkingDirectory): Promise<Config> {
-  const name = (await checkout.list()).find((path) => CONFIG_NAME.test(path)) ?? 'breakwater.yaml';
+  const name = (await checkout.list()).find((path) => CONFIG_FILE.test(path)) ?? 'breakwater.yaml';
   const bytes = await checkout.read(name);
-  return bytes ? readConfig(decodeText(bytes, name), name) : Config.parse({});
+  if (!bytes) return Config.parse({});
+  // The YAML parser is slow to load, and many repositories have no such file.
+  const { readConfig } = await import('../../../engine/input/config-file.js');
+  return readConfig(decodeText(bytes, name), name);
 }
 
 /** The commands that a feature's checks would run here. */
@@ -26,8 +27,9 @@ export async function validationCommands(
     return bytes && new TextDecoder().decode(bytes);
   };
   const checks = await detectChecks({ list: await checkout.list(), read }, config.checks);
-  const tests = Array.isArray(checks.test) ? checks.test.map(({ run }) => run) : [checks.test];
-  return [checks.build, ...tests, checks.lint, checks.typecheck].filter((run) => run !== undefined);
+  return commandsOf(checks)
+    .filter(({ check }) => check !== 'format')
+    .map(({ run }) => run);
 }
 
 /** Turns a path as a person typed it into one from the root, refusing what is not there. */

@@ -35,9 +35,9 @@ export async function makePack(
   settings: Settings,
   { env, tokenizer }: { env: NodeJS.ProcessEnv; tokenizer: TokenCounter },
 ): Promise<Pack> {
-  const config = await configOf(checkout);
+  const [config, ignored] = await Promise.all([configOf(checkout), checkout.ignored()]);
   const redactor = createRedactor({ heldSecrets: heldSecrets(settings, env) });
-  await learnSecretFiles(checkout, await checkout.ignored(), redactor);
+  await learnSecretFiles(checkout, ignored, redactor);
   return buildPack({
     ...order,
     source: checkout,

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { groupBy } from '../../../domain/group-by.js';
-import { plural, printable } from '../../../domain/text.js';
+import { oneLine, plural, printable } from '../../../domain/text.js';
 import { capped } from '../masks/lines.js';
 import { HIDDEN } from './exclusions.js';
 import type { Exclusion, PackedFile } from './manifest.js';
@@ -56,14 +56,14 @@ export function renderSnippet(path: string, form: 'full' | 'outline', text: stri
 export function shortTree(paths: string[]): string[] {
   if (paths.length <= TREE_MAX_ROWS) return paths.map(shownPath);
   const nested = paths.filter((path) => path.includes('/'));
-  const downTo = (depth: number) =>
-    groupBy(nested, (path) => posix.dirname(path).split('/', depth).join('/'));
+  const folders = [...groupBy(nested, posix.dirname)];
+  const downTo = (depth: number) => groupBy(folders, ([name]) => name.split('/', depth).join('/'));
   const deep = downTo(2);
-  const directories = [...(deep.size < TREE_MAX_ROWS ? deep : downTo(1))];
-  return [
-    ...directories.map(([name, files]) => `${shownPath(name)}/ (${plural(files.length, 'file')})`),
-    ...paths.filter((path) => !path.includes('/')).map(shownPath),
-  ];
+  const rows = [...(deep.size < TREE_MAX_ROWS ? deep : downTo(1))].map(([name, below]) => {
+    const count = below.reduce((sum, [, files]) => sum + files.length, 0);
+    return `${shownPath(name)}/ (${plural(count, 'file')})`;
+  });
+  return [...rows, ...paths.filter((path) => !path.includes('/')).map(shownPath)];
 }
 
 export function fileRow({ path, sha256, form, reason, differsFromCommit }: PackedFile): string {
@@ -75,10 +75,6 @@ export function fileRow({ path, sha256, form, reason, differsFromCommit }: Packe
 /** A name with a line break in it must not start a section of its own. */
 export function shownPath(path: string): string {
   return oneLine(path) === path ? path : printable(JSON.stringify(path));
-}
-
-function oneLine(text: string): string {
-  return printable(text).replaceAll('\n', ' ');
 }
 
 /** The fence is longer than any run of backticks in the text, so the text cannot close it. */

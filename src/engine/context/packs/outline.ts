@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import { posix } from 'node:path';
-import type { Node, Parser } from 'web-tree-sitter';
+import type { Node, Parser, TreeCursor } from 'web-tree-sitter';
 
 type Grammar = { name: string; functions: string[] };
 
@@ -38,19 +38,32 @@ export async function outlineOf(path: string, text: string): Promise<string | un
   if (!grammar) return undefined;
   const tree = (await parserFor(grammar.name)).parse(text);
   if (!tree) return undefined;
+  const cursor = tree.walk();
   try {
     let outline = '';
     let position = 0;
-    for (const node of tree.rootNode.descendantsOfType(grammar.functions)) {
-      const body = node.startIndex >= position ? node.childForFieldName('body') : null;
-      if (!body || isSuite(node)) continue;
+    for (const body of outermostBodies(cursor, grammar)) {
       outline += text.slice(position, body.startIndex);
       outline += grammar.name === 'python' ? pythonStub(body) : bracedStub(body);
       position = body.endIndex;
     }
     return outline + text.slice(position);
   } finally {
+    cursor.delete();
     tree.delete();
+  }
+}
+
+/** Most of a tree lies inside these bodies, so the walk never enters one. */
+function* outermostBodies(cursor: TreeCursor, { functions }: Grammar): Generator<Node> {
+  for (;;) {
+    const node = functions.includes(cursor.nodeType) ? cursor.currentNode : undefined;
+    const body = node && !isSuite(node) ? node.childForFieldName('body') : null;
+    if (body) yield body;
+    else if (cursor.gotoFirstChild()) continue;
+    while (!cursor.gotoNextSibling()) {
+      if (!cursor.gotoParent()) return;
+    }
   }
 }
 

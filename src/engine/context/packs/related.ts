@@ -15,8 +15,8 @@ const CODE = /\.([cm]?[jt]sx?|py|go|rs|java|kt|rb|php|cs|c|cc|cpp|swift)$/;
 const TEST_DIRECTORY = /(^|\/)(tests?|specs?|__tests__)\//;
 const TEST_AFFIX = /^test_|[._-](test|spec)$|(?<=[a-z\d])Tests?$/;
 
-export type Role = 'requested' | 'test' | 'manifest' | 'neighbour';
-export type Related = { path: string; role: Role; reason: string };
+type Relation = 'requested' | 'test' | 'manifest' | 'neighbour';
+export type Related = { path: string; role: Relation; reason: string };
 
 /** What helps to change the requested files, the most useful first. */
 export function relatedFiles(
@@ -26,7 +26,7 @@ export function relatedFiles(
   const listing = listingOf(all);
   const paths = requested.map(({ path }) => path);
   const taken = new Set(paths);
-  const take = (role: Role, max: number, found: [path: string, reason: string][]) => {
+  const take = (role: Relation, max: number, found: [path: string, reason: string][]) => {
     const chosen: Related[] = [];
     for (const [path, reason] of found) {
       if (chosen.length === max || taken.has(path)) continue;

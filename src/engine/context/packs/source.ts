@@ -11,8 +11,8 @@ export interface PackSource {
   read(path: string): Promise<Uint8Array | undefined>;
   /** Where a path leads once symbolic links are followed; undefined when not inside the root. */
   resolve?(path: string): Promise<string | undefined>;
-  /** Those of the paths that differ from the commit. */
-  changed?(paths: string[]): Promise<string[]>;
+  /** The paths that differ from the commit. */
+  changed?(): Promise<string[]>;
 }
 
 /** A commit's files, or those of a tree that holds work on top of it. */
@@ -33,9 +33,9 @@ export function treeSource(git: Repository, commit: Sha, tree: Sha = commit): Pa
       }
       return undefined;
     },
-    async changed(paths) {
+    async changed() {
       const changes = tree === commit ? [] : await git.changedFiles(commit, tree);
-      return changes.map(({ path }) => path).filter((path) => paths.includes(path));
+      return changes.map(({ path }) => path);
     },
   };
 }

@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
-import { createReadStream, existsSync } from 'node:fs';
-import { lstat, readFile, realpath, stat } from 'node:fs/promises';
+import { createReadStream, existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { lstat } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { promisify } from 'node:util';
@@ -10,7 +10,7 @@ import { leavesRoot, type PackSource } from './source.js';
 const LISTING_MAX_BYTES = 512 * 1024 * 1024;
 
 /** Nothing here may write the index or start a program that the repository names. */
-const READ_ONLY = ['--no-optional-locks', '--literal-pathspecs', '-c', 'core.fsmonitor=false'];
+const READ_ONLY = ['--no-optional-locks', '-c', 'core.fsmonitor=false'];
 
 export interface WorkingDirectory extends PackSource {
   root: string;
@@ -52,9 +52,9 @@ function checkoutAt(root: string, commit: string | null, omitted: string[]): Wor
       entries('ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory'),
     read: (path) => readStart(join(root, path)),
     resolve: (path) => resolveInside(root, path),
-    async changed(paths) {
-      if (paths.length === 0) return [];
-      const status = await entries('status', '-z', '--no-renames', '-uall', '--', ...paths);
+    async changed() {
+      // Naming the packed files would be slower: git matches each name against every path.
+      const status = await entries('status', '-z', '--no-renames', '-uall', '--ignore-submodules');
       return status.map((entry) => entry.slice('XY '.length));
     },
   };
@@ -77,9 +77,9 @@ async function revParse(cwd: string, ...args: string[]): Promise<string | undefi
 
 /** Reads one byte more than a pack may hold of a file, which is enough to refuse it. */
 async function readStart(file: string): Promise<Buffer | undefined> {
-  const found = existsSync(file) ? await stat(file) : undefined;
+  const found = existsSync(file) ? statSync(file) : undefined;
   if (!found?.isFile()) return undefined;
-  if (found.size <= PACKED_FILE_MAX_BYTES) return readFile(file);
+  if (found.size <= PACKED_FILE_MAX_BYTES) return readFileSync(file);
   return buffer(createReadStream(file, { end: PACKED_FILE_MAX_BYTES }));
 }
 
@@ -89,6 +89,6 @@ async function resolveInside(root: string, path: string): Promise<string | undef
     const brokenLink = await lstat(file).catch(() => undefined);
     return brokenLink ? undefined : path;
   }
-  const real = relative(root, await realpath(file));
+  const real = relative(root, realpathSync.native(file));
   return leavesRoot(real) ? undefined : real;
 }
