@@ -152,6 +152,7 @@ test('C10: no tool sends a secret file, a key, a hidden file or what a link lead
     '.env': `SERVICE_PASSWORD=${ENV_VALUE}\n`,
     'src/client.js': `export const token = '${TOKEN}';\n`,
     'private/plans.txt': 'words that are hidden',
+    'saved.log': `${ENV_VALUE.replace('plum', '\u001b[31mplum\u001b[m')}\n`,
   });
   symlinkSync(join(outside, 'notes.txt'), join(repo, 'outside.txt'));
   symlinkSync('.env', join(repo, 'innocent.txt'));
@@ -165,6 +166,8 @@ test('C10: no tool sends a secret file, a key, a hidden file or what a link lead
       call('search', { pattern: 'words', path: 'private' }),
       call('search', { pattern: 'words|PASSWORD|ghp_' }),
       read('src/client.js'),
+      read('saved.log'),
+      call('search', { pattern: '.', path: 'saved.log' }),
       bash('cat .env src/client.js'),
       bash('grep --color=always -e orchard -e ghp_ .env src/client.js'),
     ],
@@ -172,7 +175,7 @@ test('C10: no tool sends a secret file, a key, a hidden file or what a link lead
     { task: { ...TASK, files: [...refused, 'src/client.js'] } },
   );
   expect(answers).toEqual(
-    matching(...Array(6).fill(/^Error: /), /^No matches/, ...Array(3).fill(PLACEHOLDER)),
+    matching(...Array(6).fill(/^Error: /), /^No matches/, ...Array(5).fill(PLACEHOLDER)),
   );
   for (const secret of [ENV_VALUE, TOKEN, 'words from outside', 'words that are hidden']) {
     expect(feature.everythingSent()).not.toContain(secret);

@@ -48,7 +48,7 @@ test('a hook may ignore a large input and print a lot', async () => {
 });
 
 test('a failing hook gives its exit code and last words', async () => {
-  const { run } = await hookOf("seq 9000 >&2; printf '\\033No disk' >&2; exit 3");
+  const { run } = await hookOf("seq 9000 >&2; printf '\\033No \\033[31mdisk' >&2; exit 3");
   const { ok, reason } = await run();
   expect(ok).toBe(false);
   expect(reason).toMatch(/^The wave-closed hook exited with code 3: [\d\n]{1,1000}No disk$/);

@@ -53,6 +53,21 @@ describe('what is hidden', () => {
     );
   });
 
+  test.each(['\u001b[01;31m\u001b[K', '\u001b(B\u001b[m', '\u001b]8;;a\u0007', '\u009b0m', '\b'])(
+    'a secret with the terminal code %j before and inside it, and not the codes around it',
+    async (code) => {
+      const coloured = (value) => `${code}${value.slice(0, 3)}${code}${value.slice(3)}${code}`;
+      const log = `é ${coloured(DUMMIES.gitlab)}\r\n${coloured('learned-phrase')}`;
+      const redactor = fresh(['operator-phrase']);
+      redactor.learn(['learned-phrase']);
+      const redacted = await redactor.redact(log);
+      expect(anonymous(redacted)).toBe(`é ${code}#${code}\r\n${code}#${code}`);
+      expect(redactor.restore(redacted)).toBe(log);
+      const held = await redactor.redact(coloured('operator-phrase'));
+      expect(anonymous(redactor.restore(held))).toBe(`${code}#${code}`);
+    },
+  );
+
   test('each of thousands of credentials on one line', async () => {
     expect(await shown(`${DUMMIES.gitlab},`.repeat(3000))).toBe('#,'.repeat(3000));
   });

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../domain/errors.js';
 import type { HookPoint, Settings } from '../../domain/settings.js';
 import { printable } from '../../domain/text.js';
+import { withoutTerminalCodes } from '../secrets/terminal-codes.js';
 import { killGroup } from '../workspace/sandbox/process-group.js';
 
 const STDERR_TAIL_CHARS = 1000;
@@ -87,6 +88,6 @@ async function runCommand(options: Command): Promise<string | undefined> {
   const ending = child.signalCode
     ? `was ended by ${child.signalCode}`
     : `exited with code ${child.exitCode}`;
-  const said = printable(stderr.toWellFormed()).trim();
+  const said = printable(withoutTerminalCodes(stderr.toWellFormed())).trim();
   return said ? `${ending}: ${said}` : ending;
 }

@@ -3,6 +3,7 @@ import { patternFindings } from './patterns.js';
 import { findPlaceholders, placeholderFor, replacePlaceholders } from './placeholders.js';
 import { isSecretPath, secretValuesIn } from './secret-files.js';
 import { secretlintFindings } from './secretlint.js';
+import { shownOffsets, withoutTerminalCodes } from './terminal-codes.js';
 import { isTrivial } from './trivial.js';
 
 export { heldSecrets } from './held-secrets.js';
@@ -25,20 +26,30 @@ export function createRedactor(options: { heldSecrets: string[] }): Redactor {
   const learned = new Set<string>();
   const hidden = new Map<string, string>();
 
+  /** A colour code in or before a secret hides it from every rule, but not from a reader. */
   async function find(text: string, path?: string): Promise<Finding[]> {
+    const written = await findAsWritten(text, path);
+    const shown = withoutTerminalCodes(text);
+    const coloured = shown === text ? [] : placedIn(text, await findAsWritten(shown, path));
+    return mergeFindings([...written, ...coloured]);
+  }
+
+  async function findAsWritten(text: string, path?: string): Promise<Finding[]> {
     const ownValues = path && isSecretPath(path) ? spellingsOf(secretValuesIn(text)) : [];
     const guessed = [...(await secretlintFindings(text)), ...patternFindings(text, path)];
-    return mergeFindings([
+    return [
       ...occurrences(text, held, 'held-secret'),
       ...occurrences(text, [...learned, ...ownValues], 'secret-file'),
       ...guessed,
-    ]);
+    ];
   }
 
   function hide(value: string): string {
     const placeholder = placeholderFor(value);
     // Otherwise an agent could have the service's key written to a file, and read it from there.
-    if (!held.some((secret) => value.includes(secret))) hidden.set(placeholder, value);
+    const readings = [value, withoutTerminalCodes(value)];
+    const isHeld = held.some((secret) => readings.some((reading) => reading.includes(secret)));
+    if (!isHeld) hidden.set(placeholder, value);
     return placeholder;
   }
 
@@ -82,6 +93,18 @@ function* occurrences(text: string, values: string[], rule: string): Generator<F
       start = text.indexOf(value, start + value.length);
     }
   }
+}
+
+/** Moves findings from the text without its terminal codes to the text as it is. */
+function placedIn(text: string, findings: Finding[]): Finding[] {
+  if (findings.length === 0) return [];
+  const offsets = shownOffsets(text);
+  const offsetOf = (index: number) => offsets[index] ?? text.length;
+  return findings.map(({ rule, start, end }) => ({
+    rule,
+    start: offsetOf(start),
+    end: offsetOf(end - 1) + 1,
+  }));
 }
 
 function withLines(text: string, findings: Finding[]): { rule: string; line: number }[] {

@@ -1,6 +1,7 @@
 import { InputError } from '../../../domain/errors.js';
 import { FILE_MAX_BYTES } from '../../../domain/limits.js';
 import { findPlaceholders } from '../../secrets/redactor.js';
+import { withoutTerminalCodes } from '../../secrets/terminal-codes.js';
 import type { Run } from '../types.js';
 import { isBinary } from './files.js';
 import { offLimits } from './paths.js';
@@ -26,8 +27,9 @@ export async function restoreSecrets(run: Run, text: string, target: Target): Pr
   }
 
   const restored = run.redactor.restore(text);
-  const isNew = (value: string) =>
-    restored.includes(value) && !text.includes(value) && !target.content.includes(value);
+  const written = withoutTerminalCodes(restored);
+  const known = withoutTerminalCodes(`${text}\n${target.content}`);
+  const isNew = (value: string) => written.includes(value) && !known.includes(value);
   if (run.slot.secretValues().some(isNew)) {
     throw new InputError(
       `That would copy a value from a secret file into ${target.path}. Read it from the environment when the code runs, or write a made-up value.`,
