@@ -6,16 +6,14 @@ import { sha256 } from '../../store/blobs.js';
 
 /** In the format of `sha256sum`, so that anyone can check it. */
 const PINS_FILE = 'SHA256SUMS';
+/** The same folder, whether this file runs from `src` or from `dist`. */
+const BUILT_BUNDLES = new URL('../../../dist/engine/policies/bundles/', import.meta.url);
 
 const bundleFile = (point: PolicyPoint) => `${point}.js`;
 const pinLine = (point: PolicyPoint, bundle: string) => `${sha256(bundle)}  ${bundleFile(point)}\n`;
 
-/** A built package reads its pinned bundles. The source tree has none, and bundles as it starts. */
-export async function loadBuiltin(point: PolicyPoint): Promise<string> {
-  const isBuilt = import.meta.url.endsWith('.js');
-  if (isBuilt) return readBundle(new URL('bundles/', import.meta.url), point);
-  const { bundleBuiltin } = await import('./compile.js');
-  return bundleBuiltin(new URL('builtin/', import.meta.url), point);
+export function loadBuiltin(point: PolicyPoint): Promise<string> {
+  return readBundle(BUILT_BUNDLES, point);
 }
 
 export async function writeBundles(sources: URL, directory: URL): Promise<void> {
