@@ -124,6 +124,17 @@ export function normalisePath(path: string): string {
     .join('/');
 }
 
+/** Call it after `planProblems`: an absolute path would look relative afterwards. */
+export function normalisePlan({ tasks }: Plan): Plan {
+  return {
+    tasks: tasks.map((task) => ({
+      ...task,
+      files: [...new Set(task.files.map(normalisePath))],
+      dependsOn: [...new Set(task.dependsOn)],
+    })),
+  };
+}
+
 function coverageProblems(tasks: Task[], criteria: Criterion[]): PlanProblem[] {
   const covered = new Set(tasks.flatMap((task) => task.criteria.map(({ id }) => id)));
   return criteria

@@ -25,3 +25,9 @@ export type Task = z.infer<typeof Task>;
 
 export const Plan = z.strictObject({ tasks: z.array(Task).min(1).max(PLAN_MAX_TASKS) });
 export type Plan = z.infer<typeof Plan>;
+
+const TaskDraft = Task.extend({ criteria: z.array(Criterion.partial({ text: true })).default([]) });
+
+/** What the planner submits. A criterion without text is the spec's criterion of that id. */
+export const PlanDraft = z.strictObject({ tasks: z.array(TaskDraft).min(1).max(PLAN_MAX_TASKS) });
+export type PlanDraft = z.infer<typeof PlanDraft>;

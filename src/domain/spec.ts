@@ -114,6 +114,20 @@ export function specSlice(spec: Spec, tasks: Task[]): SpecSection[] {
   );
 }
 
+/** A section in which each criterion that a task has word for word only points to that task. */
+export function withCriteriaAssigned({ text: section }: SpecSection, tasks: Task[]): string {
+  const lines = markCode(section.split('\n')).map((marked) => {
+    const [criterion] = criterionOn(marked);
+    if (!criterion) return marked.line;
+    const isSame = ({ id, text }: Criterion) => id === criterion.id && text === criterion.text;
+    const owners = tasks.filter((task) => task.criteria.some(isSame)).map(({ id }) => id);
+    if (owners.length === 0) return marked.line;
+    const label = marked.line.slice(0, marked.line.lastIndexOf(criterion.text));
+    return `${label}(see task ${owners.join(', ')})`;
+  });
+  return lines.join('\n');
+}
+
 /** Those that bind every task, with the sections nested under them. */
 function sharedSections(sections: SpecSection[]): Set<SpecSection> {
   const shared = new Set<SpecSection>();

@@ -123,6 +123,8 @@ describe('the opening', () => {
       JSON.stringify([body.tools, body.system, body.messages[0].content[0]]);
     expect(prefixOf(sibling)).toBe(prefixOf(first));
     expect(prefixOf(first)).toMatch(/Indent with tabs.*Details of part 6\./);
+    expect(prefixOf(first)).toContain('**AC6** — (see task T6)');
+    expect(textOf(first).match(/Part 6 works/g)).toHaveLength(1);
     expect(sibling.usage.cache_read_input_tokens).toBeGreaterThan(sibling.promptTokens * 0.7);
     expect(textOf(late)).toContain('T45 chose.');
     expect(textOf(late)).not.toMatch(/Details of part 6\.|T5 chose/);

@@ -89,6 +89,16 @@ test("a plan's problems are handed back to the planner", async () => {
   expect((await feature.results())[0].text).toMatch(/unknown dependency: T9.*No task covers AC1/s);
 });
 
+test("a planner may name the spec's criteria by id, and spell a path as it likes", async () => {
+  const plan = (id) =>
+    call('submit_plan', { tasks: [{ ...TASK, files: ['./src/slug.js'], criteria: [{ id }] }] });
+  const feature = await startFeature({ 'feature/plan': [plan('AC2'), plan('AC1')] });
+  const brief = { invocation: 'first', tier: 'opus', request: 'Add slugs.', spec: SPEC };
+  const { value } = await feature.run('plan', { ...brief, head: feature.base, merged: [] });
+  expect(value).toEqual({ tasks: [TASK] });
+  expect((await feature.results())[0].text).toMatch(/The spec has no criterion AC2/);
+});
+
 describe('submitting work', () => {
   const testFile = (...names) =>
     `const test = require('node:test');\n${names.map((name) => `test('${name}', () => { if (${name === 'breaks'}) throw new Error('It broke'); });\n`).join('')}`;

@@ -1,5 +1,11 @@
 import { expect, test } from 'vitest';
-import { readSpec, renderSpec, SpecDraft, specSlice } from '../../src/domain/spec.js';
+import {
+  readSpec,
+  renderSpec,
+  SpecDraft,
+  specSlice,
+  withCriteriaAssigned,
+} from '../../src/domain/spec.js';
 
 const idsOf = (items) => items.map(({ id }) => id);
 const story = (id, text) => ({ story: 'As a reader', criteria: [{ id, text }] });
@@ -40,6 +46,17 @@ test('code holds neither headings nor criteria, and a repeated heading gets its 
   const spec = readSpec(['Opening', '## Notes', ...code, '## Notes', '- AC1: real'].join('\n'));
   expect(idsOf(spec.sections)).toEqual(['section', 'notes', 'notes_2']);
   expect(idsOf(spec.criteria)).toEqual(['AC1']);
+});
+
+test('only a criterion that a task has word for word gives way to a pointer', () => {
+  const lines = ['- AC1: It adds', '  - also zero', '- AC2: It carries', '- AC3: It rounds'];
+  const criteria = [
+    { id: 'AC1', text: 'It adds' },
+    { id: 'AC2', text: 'It carries tens' },
+  ];
+  expect(withCriteriaAssigned({ text: lines.join('\n') }, [{ id: 'T1', criteria }])).toBe(
+    lines.with(0, '- AC1: (see task T1)').join('\n'),
+  );
 });
 
 test("a slice holds the opening, what binds every task, and what names the task's work", () => {

@@ -1,12 +1,25 @@
 import type { ChecksConfig } from '../../../domain/config.js';
 import type { Handoff, HandoffNote } from '../../../domain/handoff.js';
+import type { Sha } from '../../../domain/names.js';
 import type { Plan, Task } from '../../../domain/plan.js';
 import { normalisePath } from '../../../domain/plan-problems.js';
-import { CheckName } from '../../../domain/receipts.js';
+import { commandsOf } from '../../checks/commands.js';
 import { bullets, paragraphs, section } from '../prompts.js';
+import type { Brief } from '../types.js';
 
 /** The latest of each list. A file that every wave edits would otherwise grow the opening. */
 const CARRIED_MAX_ITEMS = 12;
+
+/** What every role that works within a wave is told. */
+export type WaveBrief = Brief & {
+  wave: number;
+  handoff: Handoff;
+  spec: string;
+  artifacts: Record<string, string>;
+  start: Sha;
+  /** What a person last said of the task at a gate. Its reviewer must know that too. */
+  guidance?: string;
+};
 
 export function describeTask(task: Task): string {
   const criteria = task.criteria.map(({ id, text }) => `${id}: ${text}`);
@@ -21,16 +34,8 @@ export function describeTask(task: Task): string {
   );
 }
 
-export function checkCommands(checks: ChecksConfig): { name: CheckName; command: string }[] {
-  return CheckName.options.flatMap((name) => {
-    const given = checks[name] ?? [];
-    const commands = typeof given === 'string' ? [given] : given.map((suite) => suite.run);
-    return commands.map((command) => ({ name, command }));
-  });
-}
-
 export function describeChecks(checks: ChecksConfig): string {
-  const lines = checkCommands(checks).map(({ name, command }) => `${name}: ${command}`);
+  const lines = commandsOf(checks).map(({ check, run }) => `${check}: ${run}`);
   return section("The repository's checks", bullets(lines) || 'None is configured.');
 }
 
@@ -76,12 +81,12 @@ function latest(title: string, items: string[]): string {
   return section(title, bullets([...items.slice(-CARRIED_MAX_ITEMS), ...rest]));
 }
 
-/** The documents of a role that works within a wave. */
-export function waveArtifacts(brief: {
-  spec: string;
-  handoff: Handoff;
-  artifacts: Record<string, string>;
-}): Record<string, string> {
+export function waveGuidance({ handoff, guidance }: WaveBrief): string[] {
+  const earlier = handoff.guidance.map(({ text }) => text);
+  return guidance === undefined ? earlier : [...earlier, guidance];
+}
+
+export function waveArtifacts(brief: WaveBrief): Record<string, string> {
   const { contracts, decisions, pendingFixes, processGaps } = brief.handoff;
   const handoff = JSON.stringify({ contracts, decisions, pendingFixes, processGaps }, null, 1);
   // The other artifacts hold the same again, for programs.

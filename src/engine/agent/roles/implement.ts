@@ -1,4 +1,3 @@
-import type { Handoff } from '../../../domain/handoff.js';
 import type { Sha } from '../../../domain/names.js';
 import type { Plan, Task } from '../../../domain/plan.js';
 import { fitEnds } from '../../context/fit.js';
@@ -8,27 +7,27 @@ import { runChecksTool } from '../tools/run-checks.js';
 import { giveUpTool } from '../tools/submit.js';
 import { submitWorkTool } from '../tools/submit-work.js';
 import { editFileTool, revertFileTool, writeFileTool } from '../tools/write.js';
-import type { Assignment, Brief, Scope } from '../types.js';
+import type { Assignment, Scope } from '../types.js';
 import { COMMON_TOOLS } from './explore.js';
-import { describeChecks, describeStanding, describeTask, waveArtifacts } from './facts.js';
+import {
+  describeChecks,
+  describeStanding,
+  describeTask,
+  type WaveBrief,
+  waveArtifacts,
+  waveGuidance,
+} from './facts.js';
 import { taskMaterial, waveBackground } from './material.js';
 
 const REFERENCES = ['reference/evidence', 'reference/anchors'];
 
-export type ImplementBrief = Brief & {
+export type ImplementBrief = WaveBrief & {
   task: Task;
-  wave: number;
-  handoff: Handoff;
-  spec: string;
   plan: Plan;
-  artifacts: Record<string, string>;
-  start: Sha;
   /** The work so far, or the tree of `start`. */
   tree: Sha;
   /** Why the last attempt failed, or conflicts to resolve. */
   findings: string[];
-  /** What a person last said of this task, at a gate. */
-  guidance?: string;
   /** The invocation of the last attempt. */
   previous?: string;
 };
@@ -57,10 +56,11 @@ export function implementAssignment(scope: Scope, brief: ImplementBrief): Assign
       ...(findings && { findings }),
       ...Object.fromEntries(REFERENCES.map((name) => [name, prompt(name)])),
     },
-    guidance: [...handoff.guidance.map(({ text }) => text), brief.guidance ?? []].flat(),
+    guidance: waveGuidance(brief),
     background: (maxTokens) =>
       waveBackground(scope, { commit: handoff.head, spec, tasks: ofTheWave }, maxTokens),
-    material: (maxTokens, background) => taskMaterial(scope, brief, { maxTokens, background }),
+    material: (maxTokens, background) =>
+      taskMaterial(scope, brief, { maxTokens, background, ofTheWave }),
     facts: paragraphs(
       describeStanding(wave, handoff, [task], plan),
       describeChecks(scope.config.checks),

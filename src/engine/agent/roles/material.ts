@@ -1,7 +1,8 @@
 import type { Sha } from '../../../domain/names.js';
 import type { Task } from '../../../domain/plan.js';
-import { readSpec, specSlice } from '../../../domain/spec.js';
+import { readSpec, specSlice, withCriteriaAssigned } from '../../../domain/spec.js';
 import { plural } from '../../../domain/text.js';
+import { commandsOf } from '../../checks/commands.js';
 import { fitStart } from '../../context/fit.js';
 import { buildPack } from '../../context/pack.js';
 import { treeSource } from '../../context/packs/source.js';
@@ -9,7 +10,6 @@ import { estimateTokens } from '../../context/tokens.js';
 import { bullets, paragraphs, tagged } from '../prompts.js';
 import { offLimits } from '../tools/paths.js';
 import type { Scope } from '../types.js';
-import { checkCommands } from './facts.js';
 
 const INSTRUCTION_FILES = ['AGENTS.md', 'CLAUDE.md'];
 /** With less room than this, a quotation would be all frame and no content. */
@@ -41,7 +41,7 @@ export async function waveBackground(
 ): Promise<string> {
   const instructionsTokens = maxTokens * INSTRUCTIONS_MAX_SHARE;
   const instructions = await repositoryInstructions(scope, commit, instructionsTokens);
-  const slice = paragraphs(...(await sectionsFor(scope, spec, tasks)));
+  const slice = paragraphs(...(await sectionsFor(scope, spec, tasks, tasks)));
   const roomTokens = maxTokens - estimateTokens(instructions);
   return paragraphs(
     instructions,
@@ -49,19 +49,25 @@ export async function waveBackground(
   );
 }
 
-async function sectionsFor({ redactor }: Scope, spec: string, tasks: Task[]): Promise<string[]> {
+/** A task's criteria are among its pinned facts, so the wave's are not quoted here as well. */
+async function sectionsFor({ redactor }: Scope, spec: string, tasks: Task[], ofTheWave: Task[]) {
   const sections = specSlice(readSpec(spec), tasks);
-  return Promise.all(sections.map(({ text }) => redactor.redact(text)));
+  const texts = sections.map((section) => withCriteriaAssigned(section, ofTheWave));
+  return Promise.all(texts.map((text) => redactor.redact(text)));
 }
 
 /** The task's files, after any of its spec sections for which the background had no room. */
 export async function taskMaterial(
   scope: Scope,
   { task, spec, start, tree }: { task: Task; spec: string; start: Sha; tree: Sha },
-  { maxTokens, background }: { maxTokens: number; background: string },
+  {
+    maxTokens,
+    background,
+    ofTheWave,
+  }: { maxTokens: number; background: string; ofTheWave: Task[] },
 ): Promise<string> {
   if (maxTokens < MATERIAL_MIN_TOKENS) return '';
-  const sections = await sectionsFor(scope, spec, [task]);
+  const sections = await sectionsFor(scope, spec, [task], ofTheWave);
   const missing = paragraphs(...sections.filter((text) => !background.includes(text)));
   const excerptTokens = maxTokens * OWN_SECTIONS_MAX_SHARE;
   const excerpt = tagged('spec_excerpt', fitStart(missing, excerptTokens, READ_THE_SPEC));
@@ -82,7 +88,7 @@ async function pack(
 ): Promise<string> {
   if (maxTokens < MATERIAL_MIN_TOKENS) return '';
   const source = treeSource(workspace.git, commit, tree);
-  const validation = checkCommands(config.checks).map(({ command }) => command);
+  const validation = commandsOf(config.checks).map(({ run }) => run);
   const rules = { hide: config.context.hide, validation, redactor };
   const { markdown } = await buildPack({ ...request, ...rules, source, maxTokens });
   return tagged('context_pack', fitStart(markdown.trim(), maxTokens, 'Use read_file.'));

@@ -1,4 +1,3 @@
-import type { Handoff } from '../../../domain/handoff.js';
 import type { Sha } from '../../../domain/names.js';
 import type { Task } from '../../../domain/plan.js';
 import type { CheckReport } from '../../../domain/receipts.js';
@@ -11,26 +10,25 @@ import {
 import { estimateTokens } from '../../context/tokens.js';
 import { bullets, paragraphs, section } from '../prompts.js';
 import { giveUpTool, submitReviewTool } from '../tools/submit.js';
-import type { Assignment, Brief, Scope } from '../types.js';
+import type { Assignment, Scope } from '../types.js';
 import { COMMON_TOOLS } from './explore.js';
-import { describeStanding, describeTask, waveArtifacts } from './facts.js';
+import {
+  describeStanding,
+  describeTask,
+  type WaveBrief,
+  waveArtifacts,
+  waveGuidance,
+} from './facts.js';
 import { quoteDiff, visibleDiff, waveBackground } from './material.js';
 
-export type ReviewBrief = Brief & {
+export type ReviewBrief = WaveBrief & {
   /** A task's id, or `wave-N` for the review of how a wave's tasks fit. */
   subject: string;
   tasks: Task[];
-  wave: number;
-  handoff: Handoff;
-  spec: string;
-  artifacts: Record<string, string>;
-  start: Sha;
   commit: Sha;
   works: Work[];
   report: CheckReport;
   earlier?: { review: Review; commit: Sha };
-  /** What a person last told the implementer, which the reviewer must not hold against it. */
-  guidance?: string;
 };
 
 const STRENGTH: Record<CheckReport['strength'], string> = {
@@ -57,7 +55,7 @@ export async function reviewAssignment(scope: Scope, brief: ReviewBrief): Promis
     tools: [...COMMON_TOOLS, giveUpTool, submitReviewTool],
     submitWith: 'submit_review',
     artifacts: { ...waveArtifacts(brief), diff, ...(since && { 'diff-since-review': since }) },
-    guidance: [...handoff.guidance.map(({ text }) => text), brief.guidance ?? []].flat(),
+    guidance: waveGuidance(brief),
     background: (maxTokens) =>
       waveBackground(scope, { commit: handoff.head, spec, tasks }, maxTokens),
     async material(maxTokens) {

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { InputError, NeedError } from '../../../domain/errors.js';
 import { QUESTIONS_MAX_PER_ROUND } from '../../../domain/limits.js';
-import { Plan } from '../../../domain/plan.js';
-import { type PlanContext, planProblems } from '../../../domain/plan-problems.js';
+import { type Criterion, type Plan, PlanDraft } from '../../../domain/plan.js';
+import { normalisePlan, type PlanContext, planProblems } from '../../../domain/plan-problems.js';
 import { SpecDraft } from '../../../domain/spec.js';
 import { Question, Review } from '../../../domain/submissions.js';
 import { clip, plural } from '../../../domain/text.js';
@@ -41,10 +41,28 @@ export const submitSpecTool = defineTool('submit_spec', SpecDraft, (draft) => {
 });
 
 export function submitPlanTool(context: PlanContext) {
-  return defineTool('submit_plan', Plan, (plan) => {
-    refuseIfAny(planProblems(plan, context).map(({ message }) => message));
-    return submitted(plan);
+  return defineTool('submit_plan', PlanDraft, (draft) => {
+    const plan = withCriteriaTexts(draft, context.criteria ?? []);
+    const textless = plan.tasks.flatMap(({ criteria }) => criteria.filter(({ text }) => !text));
+    refuseIfAny([
+      ...textless.map(
+        ({ id }) => `The spec has no criterion ${id}. Correct the id, or give a text`,
+      ),
+      ...planProblems(plan, context).map(({ message }) => message),
+    ]);
+    return submitted(normalisePlan(plan));
   });
+}
+
+/** The text stays empty where neither the draft nor the spec has one. */
+function withCriteriaTexts({ tasks }: PlanDraft, specified: Criterion[]): Plan {
+  const texts = new Map(specified.map(({ id, text }) => [id, text]));
+  return {
+    tasks: tasks.map((task) => ({
+      ...task,
+      criteria: task.criteria.map(({ id, text }) => ({ id, text: text ?? texts.get(id) ?? '' })),
+    })),
+  };
 }
 
 export const submitReviewTool = defineTool('submit_review', Review, (review) => {
