@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { CheckName, type Receipt, type TestResult } from '../../../domain/receipts.js';
 import { compareTests } from '../../../domain/test-changes.js';
+import { hasFailed, idsOf, tally, testsOf } from '../../../domain/test-results.js';
 import { clip, firstLine, plural } from '../../../domain/text.js';
 import type { CheckRun } from '../../checks/types.js';
 import { paragraphs, section } from '../prompts.js';
@@ -21,7 +22,7 @@ export const runChecksTool = defineTool('run_checks', Input, async ({ only }, ru
     const status = 'Setup failed on your files, so no check ran.';
     return { text: checked.setupFailure, command: { line: 'setup', exitCode: 1, status } };
   }
-  const receipts = checked.receipts.map(({ receipt }) => receipt);
+  const receipts = receiptsOf(checked);
   if (receipts.length === 0) return { text: 'No such check is configured.' };
 
   const isFormatted = run.assignment.role === 'implement' && checked.tree !== run.conversation.tree;
@@ -30,7 +31,7 @@ export const runChecksTool = defineTool('run_checks', Input, async ({ only }, ru
   const summary = paragraphs(
     verdicts.join('\n'),
     isFormatted ? 'The formatter changed your files. Read them again before you edit.' : '',
-    await describeTests(run, testsOf(checked)),
+    await describeTests(run, testsOf(receipts)),
   );
   return {
     ...(await withLogs(run, summary, receipts)),
@@ -44,8 +45,8 @@ export function checkWork(run: Run, only?: CheckName[]): Promise<CheckRun> {
   return checker.run({ tree: conversation.tree, head: assignment.head, only, signal });
 }
 
-export function testsOf({ receipts }: CheckRun): TestResult[] {
-  return receipts.flatMap(({ receipt }) => receipt.tests);
+export function receiptsOf({ receipts }: CheckRun): Receipt[] {
+  return receipts.map(({ receipt }) => receipt);
 }
 
 /** The tests of the commit that the work started from, whose receipt is known as a rule. */
@@ -53,11 +54,11 @@ export async function testsAtStart(run: Run): Promise<TestResult[]> {
   const { checker, workspace, assignment, signal } = run;
   const { head } = assignment;
   const tree = await workspace.git.treeOf(head);
-  return testsOf(await checker.run({ tree, head, only: ['test'], signal }));
+  return testsOf(receiptsOf(await checker.run({ tree, head, only: ['test'], signal })));
 }
 
-export function idsOf(tests: TestResult[], status?: TestResult['status']): Set<string> {
-  return new Set(tests.filter((test) => !status || test.status === status).map(({ id }) => id));
+export function failingIds(tests: TestResult[]): Set<string> {
+  return new Set(idsOf(tests.filter(hasFailed)));
 }
 
 function verdictOf({ check, exitCode, report, tests }: Receipt): string {
@@ -67,32 +68,25 @@ function verdictOf({ check, exitCode, report, tests }: Receipt): string {
   if (report === 'coarse') return `${verdict}, with no report of single tests`;
   if (report === 'missing') return `${verdict}, but no report was written, which is not a pass`;
   if (tests.length === 0) return `${verdict}, but no test ran, which is not a pass`;
-  const count = (status: string) => tests.filter((test) => test.status === status).length;
-  return `${verdict}, ${count('passed')} passed, ${count('failed')} failed, ${count('skipped')} skipped`;
+  const { passed, failed, skipped } = tally(tests);
+  return `${verdict}, ${passed} passed, ${failed} failed, ${skipped} skipped`;
 }
 
 async function describeTests(run: Run, tests: TestResult[]): Promise<string> {
   if (tests.length === 0) return '';
   const before = await testsAtStart(run);
-  const [known, failedBefore] = [idsOf(before), idsOf(before, 'failed')];
-  const failing = tests.filter(({ status }) => status === 'failed');
+  const known = new Set(idsOf(before));
+  const added = tests.filter(({ id }) => !known.has(id));
+  const failedBefore = failingIds(before);
+  const failing = tests.filter((test) => hasFailed(test) && !failedBefore.has(test.id));
+  const tolerated = tests.filter((test) => hasFailed(test) && failedBefore.has(test.id));
   const lostIds = new Set(compareTests(before, tests, new Set()).lost);
   const lost = before.filter(({ id }) => lostIds.has(id));
-  const list = (title: string, listed: TestResult[]) => listTests(run, title, listed);
   return paragraphs(
-    list(
-      'Failing',
-      failing.filter(({ id }) => !failedBefore.has(id)),
-    ),
-    list(
-      'New',
-      tests.filter(({ id }) => !known.has(id)),
-    ),
-    list('Ran before you started, and now missing or skipped', lost),
-    list(
-      'Failing before you started too, which is tolerated',
-      failing.filter(({ id }) => failedBefore.has(id)),
-    ),
+    listTests(run, 'Failing', failing),
+    listTests(run, 'New', added),
+    listTests(run, 'Ran before you started, and now missing or skipped', lost),
+    listTests(run, 'Failing before you started too, which is tolerated', tolerated),
   );
 }
 

@@ -4,10 +4,11 @@ import { normalisePath } from '../../../domain/plan-problems.js';
 import type { TestResult } from '../../../domain/receipts.js';
 import { type Anchor, type AnchoredNote, Work } from '../../../domain/submissions.js';
 import { resolveTest, resolveTests } from '../../../domain/test-names.js';
+import { testsOf } from '../../../domain/test-results.js';
 import type { Run } from '../types.js';
 import { defineTool } from './define.js';
 import { nearMatches, visibleFiles } from './paths.js';
-import { checkWork, idsOf, testsAtStart, testsOf } from './run-checks.js';
+import { checkWork, failingIds, receiptsOf, testsAtStart } from './run-checks.js';
 import { refuseIfAny, submitted } from './submit.js';
 
 type Resolved = { id: string } | { problem: string };
@@ -48,15 +49,14 @@ async function testsToCite(run: Run, work: Work, owed: Criterion[]) {
     notes.some(({ anchor }) => anchor.kind === 'test');
   if (!isCited && owed.length === 0) return { all: [], isClean: false };
 
-  const checked = await checkWork(run);
-  const all = testsOf(checked);
-  const failing = [...idsOf(all, 'failed')];
-  const tolerated = failing.length > 0 ? idsOf(await testsAtStart(run), 'failed') : new Set();
-  const isAccountedFor = checked.receipts
-    .filter(({ receipt }) => receipt.check === 'test')
+  const receipts = receiptsOf(await checkWork(run));
+  const all = testsOf(receipts);
+  const failing = [...failingIds(all)];
+  const tolerated = failing.length > 0 ? failingIds(await testsAtStart(run)) : new Set();
+  const isAccountedFor = receipts
+    .filter(({ check }) => check === 'test')
     .every(
-      ({ receipt }) =>
-        receipt.report === 'per-test' && (receipt.exitCode === 0 || failing.length > 0),
+      ({ report, exitCode }) => report === 'per-test' && (exitCode === 0 || failing.length > 0),
     );
   const isClean = all.length > 0 && isAccountedFor && failing.every((id) => tolerated.has(id));
   return { all, isClean };
