@@ -60,12 +60,11 @@ export function pageOutput(
     );
   }
   const matches = pattern ? matchLines(lines, pattern) : undefined;
-  const wanted = lines.flatMap((line, index) =>
-    index + 1 >= first && (matches?.[index] ?? true) ? [`${index + 1}: ${line}`] : [],
-  );
+  const isWanted = (index: number) => index + 1 >= first && (matches?.[index] ?? true);
+  const wanted = lines.flatMap((line, index) => (isWanted(index) ? `${index + 1}: ${line}` : []));
   if (lines.length === 0) return 'The output is empty.';
   if (wanted.length === 0) return `No line from ${first} to ${lines.length} matches the pattern.`;
-  const page = leadingLines(wanted, CONTENT_MAX_BYTES);
+  const page = linesWithin(wanted, CONTENT_MAX_BYTES);
   const next = wanted[page.length];
   if (next === undefined) return page.join('\n');
   const left = plural(wanted.length - page.length, 'more line');
@@ -80,14 +79,14 @@ function summarize(kind: OutputKind, lines: string[], hasFailed: boolean): strin
 }
 
 function headAndTail(lines: string[]): string[] {
-  if (leadingLines(lines, CONTENT_MAX_BYTES).length === lines.length) return lines;
-  const head = leadingLines(lines, CONTENT_MAX_BYTES / 2);
-  const tail = leadingLines(lines.slice(head.length).reverse(), CONTENT_MAX_BYTES / 2).reverse();
+  if (linesWithin(lines, CONTENT_MAX_BYTES).length === lines.length) return lines;
+  const head = linesWithin(lines, CONTENT_MAX_BYTES / 2);
+  const tail = linesWithin(lines.slice(head.length).reverse(), CONTENT_MAX_BYTES / 2).reverse();
   const gap = `[… lines ${head.length + 1} to ${lines.length - tail.length} left out …]`;
   return [...head, gap, ...tail];
 }
 
-function leadingLines(lines: string[], maxBytes: number): string[] {
+function linesWithin(lines: string[], maxBytes: number): string[] {
   let bytes = 0;
   const end = lines.findIndex((line) => {
     bytes += Buffer.byteLength(line) + 1;

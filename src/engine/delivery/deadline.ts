@@ -5,6 +5,7 @@ export async function withTimeout<T>(
   signal: AbortSignal | undefined,
   deliver: (signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
+  // Node 20 may collect an `AbortSignal.timeout` that only `AbortSignal.any` holds.
   const deadline = new AbortController();
   const late = new Error(`no answer within ${DELIVERY_TIMEOUT_MS / 1000} s`);
 

@@ -1,5 +1,5 @@
 import type { ChecksConfig } from '../../../domain/config.js';
-import type { Handoff, HandoffNote } from '../../../domain/handoff.js';
+import type { Contract, Handoff, HandoffNote } from '../../../domain/handoff.js';
 import type { Sha } from '../../../domain/names.js';
 import type { Plan, Task } from '../../../domain/plan.js';
 import { normalisePath } from '../../../domain/plan-problems.js';
@@ -52,14 +52,9 @@ export function describeStanding(wave: number, handoff: Handoff, tasks: Task[], 
   ]);
   const namesAFile = (ref: string) => [...files].some((file) => ref.includes(file));
 
-  const contracts = handoff.contracts
-    .filter(
-      (one) => related.has(one.task) || criteria.has(one.criterion) || one.tests.some(namesAFile),
-    )
-    .map(
-      ({ criterion, text, tests }) =>
-        `${criterion}: ${text} (tests: ${tests.join('; ') || 'none'})`,
-    );
+  const binds = ({ task, criterion, tests }: Contract) =>
+    related.has(task) || criteria.has(criterion) || tests.some(namesAFile);
+  const contracts = handoff.contracts.filter(binds).map(describeContract);
   const touching = (notes: HandoffNote[]) =>
     notes
       .filter(({ task, anchor }) => related.has(task) || namesAFile(anchor.ref))
@@ -73,6 +68,10 @@ export function describeStanding(wave: number, handoff: Handoff, tasks: Task[], 
     latest("Decisions of earlier tasks, in their agents' words", touching(handoff.decisions)),
     latest("Known defects nearby, in their agents' words", touching(handoff.pendingFixes)),
   );
+}
+
+function describeContract({ criterion, text, tests }: Contract): string {
+  return `${criterion}: ${text} (tests: ${tests.join('; ') || 'none'})`;
 }
 
 function latest(title: string, items: string[]): string {

@@ -62,5 +62,6 @@ export function planAssignment(scope: Scope, brief: PlanBrief): Assignment {
 }
 
 function describeMerged({ id, title, criteria }: Task): string {
-  return `${id}: ${title} (covers ${criteria.map((criterion) => criterion.id).join(', ') || 'no criterion'})`;
+  const covered = criteria.map((criterion) => criterion.id).join(', ');
+  return `${id}: ${title} (covers ${covered || 'no criterion'})`;
 }

@@ -114,7 +114,8 @@ function mochaNames(lines: string[]): string[] {
   return lines.flatMap((line, index) => {
     if (!MOCHA_FAILURE.test(line)) return [];
     const next = lines.slice(index, index + MOCHA_TITLE_MAX_LINES);
-    const title = next.slice(0, next.findIndex((part) => part.endsWith(':')) + 1 || 1);
+    const last = next.findIndex((part) => part.endsWith(':'));
+    const title = last === -1 ? [line] : next.slice(0, last + 1);
     const parts = title.map((part) => part.replace(MOCHA_FAILURE, '').trim());
     return parts.join(' › ').replace(/:$/, '');
   });

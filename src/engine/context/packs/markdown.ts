@@ -43,8 +43,10 @@ export function renderPack(parts: PackParts): string {
       parts.validation.length > 0 ? fenced(parts.validation.join('\n'), 'sh') : 'None known.',
     'Open questions': list(parts.gaps) || 'None known.',
   };
-  const filled = Object.entries(sections).filter(([, body]) => body !== '');
-  return `# Context pack\n${filled.map(([title, body]) => `\n## ${title}\n\n${body}\n`).join('')}`;
+  const filled = Object.entries(sections)
+    .filter(([, body]) => body !== '')
+    .map(([title, body]) => `## ${title}\n\n${body}\n`);
+  return ['# Context pack\n', ...filled].join('\n');
 }
 
 export function renderSnippet(path: string, form: 'full' | 'outline', text: string): string {
@@ -80,6 +82,7 @@ export function shownPath(path: string): string {
 /** The fence is longer than any run of backticks in the text, so the text cannot close it. */
 function fenced(text: string, language: string): string {
   const runs = text.match(/`{3,}/g) ?? [];
-  const fence = '`'.repeat(runs.reduce((longest, run) => Math.max(longest, run.length), 2) + 1);
+  const longest = runs.reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = '`'.repeat(longest + 1);
   return `${fence}${language}\n${text.replace(/\n$/, '')}\n${fence}`;
 }
