@@ -1,5 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
+import { SlowFirst } from './test/support/slow-first.js';
 
 // Generous, because tests drive real servers on shared machines. No test asserts on time.
 const TEST_TIMEOUT_MS = 180_000;
@@ -29,6 +30,7 @@ export default defineConfig(({ mode }) => {
   return {
     test: {
       globalSetup: ['test/support/global-setup.ts'],
+      sequence: { sequencer: SlowFirst },
       // Tests wait on other processes for some of their time.
       maxWorkers: availableParallelism() + 1,
       projects: [{ test: together }, { test: apart }],

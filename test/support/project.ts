@@ -1,9 +1,20 @@
 import { call, calls } from '../../src/simulator/script.js';
 
-export const NODE_TEST =
-  'node --test --test-reporter=junit --test-reporter-destination="$BREAKWATER_REPORT"';
+/** Loads every test file into one process. `node --test` would start another for each. */
+const RUNNER = `for (const file of require('node:fs').readdirSync('test')) {
+  try {
+    require('./test/' + file);
+  } catch (error) {
+    require('node:test')(file, () => Promise.reject(error));
+  }
+}
+`;
 
-export const CHECKS = { test: NODE_TEST, report: 'junit', testPaths: ['test/**'] };
+export const CHECKS = {
+  test: 'node --test-reporter=junit --test-reporter-destination="$BREAKWATER_REPORT" run-tests.js',
+  report: 'junit',
+  testPaths: ['test/**'],
+};
 
 /** A `node:test` file. Each body is the source of an expression that must be true. */
 export function testFile(imports, tests) {
@@ -16,6 +27,7 @@ export function testFile(imports, tests) {
 
 /** A project with one function and one passing test. */
 export const PROJECT = {
+  'run-tests.js': RUNNER,
   'src/greet.js': "exports.greet = (name) => 'Hello, ' + name;\n",
   'test/greet.test.js': testFile("const lib = require('../src/greet.js');", {
     greets: "lib.greet('you') === 'Hello, you'",
