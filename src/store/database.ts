@@ -13,8 +13,16 @@ export type Database = {
    * Runs a transaction while no other runs for the same feature, in any process. Each takes this
    * one lock before anything else, so none can deadlock and they commit in the order they ran.
    */
-  write<T>(featureId: string, work: (transaction: Queries) => Promise<T>): Promise<T>;
+  write<T>(featureId: string, work: Work<T>, flush?: Flush): Promise<T>;
 };
+
+export type Work<T> = (transaction: Queries) => Promise<T>;
+
+/**
+ * When a commit reaches the disk. One that waits for the next is seen by every process and outlives
+ * its own, and only a power cut can take it back. Nothing outside the store may depend on it yet.
+ */
+export type Flush = 'now' | 'with-next';
 
 export const now = () => new Date().toISOString();
 

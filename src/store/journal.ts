@@ -1,5 +1,5 @@
 import { digest } from './blobs.js';
-import { type Database, now, type Queries, toBuffer } from './database.js';
+import { type Database, type Flush, now, type Queries, toBuffer, type Work } from './database.js';
 import {
   type Lease,
   listInvocations,
@@ -18,7 +18,7 @@ type NewEntry = { kind: string; data: unknown; attachment?: Uint8Array };
 /** `seq` counts from 1. */
 export type JournalEntry = NewEntry & { seq: number; at: string };
 
-type AlongWithEntry = { settle?: Settlement; progress?: Progress };
+type AlongWithEntry = { settle?: Settlement; progress?: Progress; flush?: Flush };
 
 /** One try's hold on an invocation. Each write throws `FencedError` once a later try has begun. */
 export type Journal = Lease & {
@@ -35,14 +35,14 @@ export function createJournals(database: Database) {
 
   async function begin(invocation: NewInvocation): Promise<Journal> {
     const { featureId, id } = invocation;
-    const write = <T>(work: (transaction: Queries) => Promise<T>) =>
-      database.write(featureId, work);
+    const write = <T>(work: Work<T>, flush?: Flush) => database.write(featureId, work, flush);
     const { lease, attempt } = await write((transaction) => takeLease(transaction, invocation));
     return {
       ...lease,
       attempt,
       entries: await readEntries(queries, featureId, id),
-      append: (entry, also = {}) => write((transaction) => append(transaction, lease, entry, also)),
+      append: (entry, also = {}) =>
+        write((transaction) => append(transaction, lease, entry, also), also.flush),
       async progress(progress) {
         await write((transaction) => renewLease(transaction, lease, progress));
       },

@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import type { Spend } from '../domain/feature.js';
-import { type Database, now, type Queries } from './database.js';
+import { type Database, now, type Queries, type Work } from './database.js';
 import { type Lease, renewLease } from './invocations.js';
 import { openReservation, type Settlement, settle, toNanos, toUsd } from './reservations.js';
 
@@ -18,7 +18,7 @@ const EMPTY_BALANCE: Balance = { spent: 0, lost: 0, held: 0, budgetUsd: null };
 export function createLedger(database: Database) {
   const { queries } = database;
 
-  function asHolder<T>(lease: Lease, work: (transaction: Queries) => Promise<T>): Promise<T> {
+  function asHolder<T>(lease: Lease, work: Work<T>): Promise<T> {
     return database.write(lease.featureId, async (transaction) => {
       await renewLease(transaction, lease);
       return work(transaction);

@@ -18,13 +18,15 @@ export function openPostgres(url: string): Database {
   return {
     queries,
     bytesType: 'bytea',
-    write: (featureId, work) =>
+    write: (featureId, work, flush = 'now') =>
       queries
         .transaction()
         // Each statement must see what the lock's previous holder committed.
         .setIsolationLevel('read committed')
         .execute(async (transaction) => {
           await lock(featureId).execute(transaction);
+          if (flush === 'with-next')
+            await sql`set local synchronous_commit = off`.execute(transaction);
           return work(transaction);
         }),
   };

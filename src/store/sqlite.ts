@@ -1,10 +1,10 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Kysely, SqliteDialect, SqliteDriver, type SqliteStatement } from 'kysely';
+import { Kysely, SqliteDialect, type SqliteStatement } from 'kysely';
 import Libsql from 'libsql';
 import { hasCode, messageOf, OutageError } from '../domain/errors.js';
-import type { Database } from './database.js';
+import type { Database, Flush, Queries, Work } from './database.js';
 import type { Tables } from './tables.js';
 
 const DATABASE_FILE = 'breakwater.db';
@@ -12,6 +12,7 @@ const DATABASE_FILE = 'breakwater.db';
 const BUSY_TIMEOUT_MS = 30_000;
 const BUSY_PAUSE_MS = 2;
 const CACHED_STATEMENTS_MAX = 200;
+const SYNCHRONOUS: Record<Flush, string> = { now: 'full', 'with-next': 'normal' };
 
 type Row = Record<string, unknown>;
 
@@ -21,17 +22,38 @@ export async function openSqlite(home: string): Promise<Database> {
   createPrivateFile(path);
   const connection = new Libsql(path);
   try {
-    await whenUnlocked(connection, 'pragma journal_mode = wal; pragma synchronous = full');
+    await whenUnlocked(connection, 'pragma journal_mode = wal');
   } catch (error) {
     connection.close();
     throw new Error(`Cannot open the database ${path}: ${messageOf(error)}`, { cause: error });
   }
-  const queries = new Kysely<Tables>({ dialect: libsqlDialect(connection) });
+  const database = { prepare: statementCache(connection), close: () => connection.close() };
+  const queries = new Kysely<Tables>({ dialect: new SqliteDialect({ database }) });
   return {
     queries,
     bytesType: 'blob',
-    write: (_featureId, work) => queries.transaction().execute(work),
+    write: (_featureId, work, flush = 'now') =>
+      queries.connection().execute((held) => transact(connection, held, work, flush)),
   };
+}
+
+async function transact<T>(
+  connection: Libsql.Database,
+  held: Queries,
+  work: Work<T>,
+  flush: Flush,
+) {
+  // Two transactions that began by reading could not both go on to write.
+  await whenUnlocked(connection, `pragma synchronous = ${SYNCHRONOUS[flush]}; begin immediate`);
+  try {
+    const result = await work(held);
+    connection.exec('commit');
+    return result;
+  } catch (error) {
+    // SQLite has already rolled back after some failures, such as a full disk.
+    if (connection.inTransaction) connection.exec('rollback');
+    throw error;
+  }
 }
 
 /**
@@ -44,18 +66,6 @@ function createPrivateFile(path: string): void {
   } catch (error) {
     if (!hasCode(error, 'EEXIST')) throw error;
   }
-}
-
-function libsqlDialect(connection: Libsql.Database): SqliteDialect {
-  const config = {
-    database: { prepare: statementCache(connection), close: () => connection.close() },
-  };
-  const driver = new SqliteDriver(config);
-  // Two transactions that began by reading could not both go on to write.
-  driver.beginTransaction = () => whenUnlocked(connection, 'begin immediate');
-  const dialect = new SqliteDialect(config);
-  dialect.createDriver = () => driver;
-  return dialect;
 }
 
 function statementCache(connection: Libsql.Database): (text: string) => SqliteStatement {

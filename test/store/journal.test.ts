@@ -25,7 +25,10 @@ onBothDatabases((db) => {
         { kind: 'result', data: 1, attachment: Buffer.from([0, 255]) },
         { progress },
       ),
-      await first.append({ kind: 'result', data: 2, attachment: Buffer.alloc(0) }),
+      await first.append(
+        { kind: 'result', data: 2, attachment: Buffer.alloc(0) },
+        { flush: 'with-next' },
+      ),
     ];
 
     const second = await db.rival.journal.begin(

@@ -34,7 +34,9 @@ export async function answerCall(run: Run, call: Anthropic.ToolUseBlock): Promis
     tree: hasChanged ? tree : undefined,
     ms,
   };
-  await record(run, { kind: 'result', ...result, ...stored, ...output.effects }, { attachment });
+  // A result leaves the worker only in a request or an outcome, and both are flushed before that.
+  const along = { attachment, flush: 'with-next' } as const;
+  await record(run, { kind: 'result', ...result, ...stored, ...output.effects }, along);
 }
 
 async function runCall(

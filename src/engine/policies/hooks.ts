@@ -5,7 +5,7 @@ import { messageOf } from '../../domain/errors.js';
 import type { HookPoint, Settings } from '../../domain/settings.js';
 import { printable } from '../../domain/text.js';
 import { withoutTerminalCodes } from '../secrets/terminal-codes.js';
-import { killGroup } from '../workspace/sandbox/process-group.js';
+import { killGroup } from '../workspace/processes.js';
 
 const STDERR_TAIL_CHARS = 1000;
 /** How long to wait for last words from a process that left the group and still holds the pipe. */

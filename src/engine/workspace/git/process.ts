@@ -1,6 +1,6 @@
 import { environmentError } from '../../../domain/errors.js';
 import { clip, printable, withoutCredentials } from '../../../domain/text.js';
-import { launch } from './launcher.js';
+import { launch } from '../launcher.js';
 
 const PROGRAM_NOT_FOUND = 127;
 

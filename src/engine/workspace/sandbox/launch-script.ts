@@ -1,9 +1,8 @@
 import { dirname } from 'node:path';
 import { InputError } from '../../../domain/errors.js';
 import { shellWord } from '../../../domain/text.js';
+import { isVariableName } from '../processes.js';
 import type { Variables } from './environment.js';
-
-const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
 
 // Standard input stays open as long as the worker lives and waits, and then the group ends.
 const WATCH_THE_WORKER = `exec 4<&0 </dev/null
@@ -40,7 +39,7 @@ export function launchScript({ bash, command, cwd, env, homeFiles }: Launch): st
 }
 
 function exportVariable([name, value]: [string, string]): string {
-  if (!VARIABLE_NAME.test(name)) {
+  if (!isVariableName(name)) {
     throw new InputError(`${JSON.stringify(name)} is not a name for an environment variable.`);
   }
   return `export ${name}=${quote(value)}`;

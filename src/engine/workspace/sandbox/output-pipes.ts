@@ -1,8 +1,7 @@
-import { execFile } from 'node:child_process';
 import { closeSync, constants, openSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
+import { launch } from '../launcher.js';
 
 /** How long a pipe may stay open after the command ended: only an escaped process holds it. */
 const DRAIN_MAX_MS = 500;
@@ -23,10 +22,8 @@ export async function openOutputPipes(
     listen,
     path: join(directory, `.out${index}`),
   }));
-  await promisify(execFile)(
-    'mkfifo',
-    named.map(({ path }) => path),
-  );
+  const { exitCode, stderr } = await launch({ argv: ['mkfifo', ...named.map(({ path }) => path)] });
+  if (exitCode !== 0) throw new Error(`The command's pipes could not be made: ${stderr.trim()}`);
   const pipes = named.map(({ path, listen }) => openPipe(path, listen));
 
   async function drain(): Promise<void> {

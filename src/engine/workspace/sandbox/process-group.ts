@@ -2,6 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { COMMAND_OUTPUT_MAX_BYTES, REPORT_MAX_BYTES } from '../../../domain/limits.js';
 import { clip } from '../../../domain/text.js';
+import { killGroup } from '../processes.js';
 import type { CommandResult } from '../types.js';
 import { BoundedOutput } from './bounded-output.js';
 import { openOutputPipes } from './output-pipes.js';
@@ -81,12 +82,4 @@ function hearsStart({ stdio: [, , , report] }: ChildProcess): Promise<boolean> {
   return new Promise<boolean>((resolve) => {
     report?.once('data', () => resolve(true)).once('close', () => resolve(false));
   }).finally(() => report?.destroy());
-}
-
-export function killGroup({ pid }: ChildProcess, signal: NodeJS.Signals = 'SIGKILL'): void {
-  try {
-    if (pid !== undefined) process.kill(-pid, signal);
-  } catch {
-    // The group is already gone.
-  }
 }

@@ -9,8 +9,8 @@ import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { FilesystemConfig, SandboxRuntimeConfig } from '@anthropic-ai/sandbox-runtime';
+import { killGroup } from '../processes.js';
 import type { Variables } from './environment.js';
-import { killGroup } from './process-group.js';
 
 const PROGRAM = `
 process.on('disconnect', () => {

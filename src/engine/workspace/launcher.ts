@@ -6,13 +6,12 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import type { Socket } from 'node:net';
-import { shellWord } from '../../../domain/text.js';
-import { killGroup } from '../sandbox/process-group.js';
+import { shellWord } from '../../domain/text.js';
+import { isVariableName, killGroup } from './processes.js';
 
 const IDLE_SHELLS_MAX = 8;
 const ONE_READ_BYTES = 4096;
 const EXIT_CODE_DIGITS = 3;
-const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
 /** A shell may refuse to set these. Bash then skips the rest of the line, markers and all. */
 const SHELLS_OWN_VARIABLE = /^(E?UID|PPID|OPTIND|SHELLOPTS|BASHOPTS|BASH_VERSINFO)$/;
 
@@ -67,7 +66,7 @@ function scriptFor({ argv, env = {} }: Invocation, inputBytes: number, marker: s
 }
 
 function isAssignable(name: string): boolean {
-  return VARIABLE_NAME.test(name) && !SHELLS_OWN_VARIABLE.test(name);
+  return isVariableName(name) && !SHELLS_OWN_VARIABLE.test(name);
 }
 
 /** It ends when this process does, since its script then ends. */
@@ -105,7 +104,7 @@ function readUntil(pipe: Socket, marker: string): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let tail = '';
   return new Promise((resolve, reject) => {
-    const onClose = () => reject(new Error('The shell that runs git has ended.'));
+    const onClose = () => reject(new Error('The shell that starts programs has ended.'));
     function onData(chunk: Buffer): void {
       chunks.push(chunk);
       tail = (tail + chunk.subarray(-marker.length).toString('latin1')).slice(-marker.length);
