@@ -140,6 +140,7 @@ test('a candidate whose setup fails is refused with the output', async () => {
 test.each([
   ['is not installed', { test: 'no-such-runner', report: undefined }, 'cannot be found'],
   ['leaves no report', { test: 'true' }, 'left no report'],
+  ['is absent, and whose setup fails,', { test: undefined, setup: 'exit 1' }, 'Setup fails'],
 ])('a base whose test command %s needs a person', async (_, checks, reason) => {
   const project = await openProject({}, checks);
   await expect(project.baseline()).rejects.toMatchObject({

@@ -121,6 +121,8 @@ export function createRunner(parts: CheckerParts): Runner {
     const inTurn = <T>(tree: Sha, work: () => Promise<T>) =>
       takeTurn(`${featureId}/${tree}`, signal, work);
     try {
+      // Agents need the setup to work, even where there is nothing to check.
+      if (commands.length === 0 && checks.setup) await inSlot(request, async () => {});
       const first = formatter && (await inTurn(request.tree, () => format(formatter, request)));
       const tree = first?.receipt.tree ?? request.tree;
       const rest = await inTurn(tree, () => check(others, { ...request, tree }, runsWanted));
