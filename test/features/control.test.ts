@@ -125,6 +125,19 @@ test('malformed signals are ignored and recorded, and the feature goes on', asyn
   );
 });
 
+test('a revision that would not fit in a reset with those waiting is refused', async () => {
+  const feature = await service.start({ approve: 'plan', tasks: [task('T1')] });
+  await feature.gate('plan');
+  const text = '波'.repeat(8000);
+  for (let sent = 0; sent < 3; sent += 1) await feature.post('revise', { text });
+  await feature.decide('plan', 'cancel');
+  await feature.closed();
+
+  expect(await feature.events('ignored')).toMatchObject([
+    { signal: 'revise', reason: expect.stringContaining('Too many requests are waiting') },
+  ]);
+});
+
 test('cancelling ends the model call, keeps what was verified and deletes nothing', async () => {
   const thinking = heldBack(submit('T2'));
   const feature = await service.start({

@@ -4,7 +4,7 @@ import { NAME_MAX_CHARS } from '../../domain/limits.js';
 import { clip } from '../../domain/text.js';
 import { type InboxItem, RewindSignal, SteerSignal } from '../../domain/workflow-messages.js';
 import { WAVE_REQUEST_SIGNAL, WaveRequest } from '../common/wave-messages.js';
-import type { FeatureRun } from './feature-run.js';
+import type { Amendment, FeatureRun } from './feature-run.js';
 
 export const SIGNALS = {
   decide: 'Answer an open gate: {"gate", "action", "text"?, "budgetUsd"?, "by"?}',
@@ -16,6 +16,9 @@ export const SIGNALS = {
   revise: 'Add a task at the next boundary: {"text"}',
   [WAVE_REQUEST_SIGNAL]: 'Sent by a wave to ask for a gate',
 };
+
+/** They are carried over a reset, in one payload with the handoff. */
+const WAITING_REQUESTS_MAX_BYTES = 64 * 1024;
 
 /** Why a signal is not acted on. */
 class Ignored extends Error {
@@ -64,11 +67,9 @@ async function actOn(run: FeatureRun, { signal, payload }: InboxItem): Promise<v
     case 'rewind':
       return rewind(run, parse(RewindSignal, payload).toWave);
     case 'sync':
-      run.amendments.push({ signal, payload: null });
-      return;
+      return queue(run, { signal, payload: null });
     case 'revise':
-      run.amendments.push({ signal, payload: parse(SteerSignal, payload).text });
-      return;
+      return queue(run, { signal, payload: parse(SteerSignal, payload).text });
     case WAVE_REQUEST_SIGNAL:
       if (!run.onWaveRequest) throw new Ignored('No wave is running.');
       return run.onWaveRequest(parse(WaveRequest, payload));
@@ -82,6 +83,14 @@ function parse<Schema extends z.ZodType>(schema: Schema, payload: unknown): z.ou
   if (parsed.success) return parsed.data;
   const problems = parsed.error.issues.map(({ path, message }) => [...path, message].join(': '));
   throw new Ignored(`The signal is malformed. ${problems.join('; ')}`);
+}
+
+function queue(run: FeatureRun, amendment: Amendment): void {
+  const waiting = new TextEncoder().encode(JSON.stringify([...run.amendments, amendment]));
+  if (waiting.length > WAITING_REQUESTS_MAX_BYTES) {
+    throw new Ignored('Too many requests are waiting. Send it again once the next wave has begun.');
+  }
+  run.amendments.push(amendment);
 }
 
 async function decide(run: FeatureRun, decision: DecideSignal): Promise<void> {
