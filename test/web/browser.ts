@@ -33,3 +33,10 @@ export async function openPage(baseURL, options = {}) {
   });
   return page;
 }
+
+export const region = (page, name) => page.getByRole('region', { name, exact: true });
+
+export const press = (page, name) => page.getByRole('button', { name, exact: true }).click();
+
+export const choose = (page, label) =>
+  page.getByRole('radio', { name: new RegExp(`^${label}\\b`) }).check();

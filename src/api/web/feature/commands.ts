@@ -22,13 +22,15 @@ const FROM_A_HANDOFF: Command[] = [
   {
     action: 'revise',
     label: 'Ask for a change',
-    explanation: 'Adds a wave that does what you ask. It is checked and reviewed like any other.',
+    explanation:
+      'Adds a wave that does what you ask, checked and reviewed like any other. A running wave ends first.',
     asks: 'What should change',
   },
   {
     action: 'sync',
     label: 'Merge the base branch',
-    explanation: 'Merges what is new on the base branch into the feature, and checks it again.',
+    explanation:
+      'Merges what is new on the base branch into the feature, and checks it again. A running wave ends first.',
   },
   {
     action: 'rewind',

@@ -10,10 +10,12 @@ import { link, type Route } from '../data/route.js';
 import { ChangesTab } from '../evidence/changes-tab.js';
 import { PlanTab } from '../plan/plan-tab.js';
 import { Loaded, Notice } from '../ui/blocks.js';
+import { isOpen } from '../ui/format.js';
 import { useShortcuts, useTitle } from '../ui/hooks.js';
 import { ActivityTab } from './activity.js';
 import { FeatureHeader } from './header.js';
 import { Overview } from './overview.js';
+import { WorkerNotice } from './worker-notice.js';
 
 const NOT_FOUND = 404;
 
@@ -65,6 +67,7 @@ export function FeaturePage({ id, tab, item }: Route & { id: string }) {
             ))}
           </nav>
           {read.error && <Notice tone="bad">{read.error.message}</Notice>}
+          {isOpen(feature) && <WorkerNotice />}
           <current.View feature={feature} events={events} item={item} />
         </div>
       )}

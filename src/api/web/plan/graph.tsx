@@ -5,7 +5,7 @@ import { featurePath, readJson } from '../data/api.js';
 import { useResource } from '../data/resource.js';
 import { link } from '../data/route.js';
 import { lookOf, Status } from '../ui/badge.js';
-import { modelName } from '../ui/format.js';
+import { isOpen, modelName } from '../ui/format.js';
 import { useWidth } from '../ui/hooks.js';
 
 type Props = { feature: Feature; plan: PlanView };
@@ -57,9 +57,10 @@ export function PlanGraph({ feature, plan }: Props) {
 function columnsOf(feature: Feature, { waves }: PlanView) {
   const waveOf = new Map(waves.flatMap(({ number, tasks }) => tasks.map((id) => [id, number])));
   const tasksIn = (number?: number) => feature.tasks.filter(({ id }) => waveOf.get(id) === number);
+  const forecast = isOpen(feature) ? 'expected' : 'not started';
   const columns = waves.map(({ number }) => ({
     title: `Wave ${number}`,
-    note: feature.waves.find((wave) => wave.number === number)?.status ?? 'expected',
+    note: feature.waves.find((wave) => wave.number === number)?.status ?? forecast,
     tasks: tasksIn(number),
   }));
   const leftOut = { title: 'In no wave', note: '', tasks: tasksIn(undefined) };
