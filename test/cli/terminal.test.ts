@@ -1,11 +1,14 @@
 import { stripVTControlCharacters } from 'node:util';
 import { expect, test } from 'vitest';
 import { AS_SUGGESTED } from '../../src/cli/follow/gate-choices.js';
+import { markdownView } from '../../src/cli/terminal/markdown-view.js';
+import { render } from '../../src/cli/terminal/render.js';
 import { shellWord } from '../../src/domain/text.js';
 import { call } from '../../src/simulator/script.js';
 import { commitFiles, git } from '../support/files.js';
 import { hasProgram } from '../support/optional.js';
 import { chain } from '../support/project.js';
+import { startService } from '../support/service.js';
 import { uniqueName } from '../support/temporal.js';
 import { BIN, createMachine, eventually } from './harness.js';
 
@@ -72,3 +75,34 @@ test.runIf(process.platform === 'linux' && hasProgram('script'))(
     expect(git(machine.repo, 'rev-parse', `breakwater/${id}^2`)).toBe(moved);
   },
 );
+
+test('watch says once that no worker is up, and what to run', async () => {
+  const service = await startService({ hasWorker: false });
+  const { id } = await service.start({ tasks });
+  const machine = await createMachine();
+  const { child, output, ended } = machine.start(['watch', id], {
+    BREAKWATER_URL: await service.app.listen({ host: '127.0.0.1', port: 0 }),
+    BREAKWATER_TOKEN: service.settings.token,
+  });
+  await eventually(() => expect(output.stdout).toMatch(/No worker is up.*breakwater worker/s));
+  child.kill('SIGINT');
+  const { code, stdout } = await ended;
+  expect([code, stdout.match(/No worker is up/g).length]).toEqual([130, 1]);
+  expect(stdout).toContain(`${id}  stopped`);
+  expect(stdout).not.toContain('The work goes on');
+});
+
+test('Markdown is laid out to fit, with its escapes undone and its words kept', () => {
+  const markdown = String.raw`# a\_b
+
+| Task | Tests |
+| --- | --- |
+| T1 | x \| y, \<b> |
+
+- \[low\] **Slow**, see [this](https://example.com)
+`;
+  const at = (columns) => render(markdownView(markdown, columns), { hasColour: false });
+  const note = '  -  [low] Slow, see [this](https://example.com)';
+  expect(at(80)).toEqual(['a_b', '', '  Task  Tests', '  T1    x | y, <b>', '', note]);
+  expect(at(17)).toEqual(['a_b', '', '  T1', '    Tests  x | y, <b>', '', note]);
+});

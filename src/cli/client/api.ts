@@ -1,5 +1,5 @@
 import { createParser } from 'eventsource-parser';
-import type { PlanView, StartFeature } from '../../domain/api.js';
+import type { PlanView, Readiness, StartFeature } from '../../domain/api.js';
 import type { RecordedEvent } from '../../domain/events.js';
 import type { Feature, InvocationSummary } from '../../domain/feature.js';
 import type { Decision } from '../../domain/gates.js';
@@ -23,6 +23,7 @@ export function createApi(locate: () => Address | Promise<Address>) {
     JSON.parse((await reply).toString());
 
   return {
+    readiness: () => json<Readiness>(read('/readyz')),
     start: (body: StartFeature) => json<Feature>(write(pathOf(), body)),
     list: (query: Record<string, string>) =>
       json<Feature[]>(read(`${pathOf()}?${new URLSearchParams(query)}`)),

@@ -13,6 +13,8 @@ export type Connection = {
   isOnDemand(): boolean;
   /** Whether anything carries features on, as far as this machine can tell. */
   hasWorker(): Promise<boolean>;
+  /** Whether a worker is up now. Where an operator provides them, Temporal is asked. */
+  isWorkerUp(): Promise<boolean>;
   /** Why no agent could work: for the worker that is up, else for one started from here. */
   workerProblems(): Promise<string[]>;
   /** Starts a worker unless there is one, or the service's operator provides them. */
@@ -30,10 +32,12 @@ function remoteService(settings: ClientSettings, url: string): Connection {
   if (!/^https?:\/\//.test(url) || !URL.canParse(url)) {
     throw new InputError('BREAKWATER_URL must start with http:// or https://.');
   }
+  const api = createApi(() => addressOf(settings, url.replace(/\/+$/, '')));
   return {
-    api: createApi(() => addressOf(settings, url.replace(/\/+$/, ''))),
+    api,
     isOnDemand: () => false,
     hasWorker: async () => true,
+    isWorkerUp: () => isPolled(api),
     workerProblems: async () => [],
     needWorker: async () => {},
     leave: async () => true,
@@ -84,10 +88,13 @@ function localService(settings: ClientSettings, say: (message: string) => void):
     return reached;
   }
 
+  const api = createApi(async () => addressOf(settings, await reachInTurn()));
   return {
-    api: createApi(async () => addressOf(settings, await reachInTurn())),
+    api,
     isOnDemand: () => !isOperated() && joined.worker?.greeting.isOnDemand !== false,
     hasWorker: async () => isOperated() || isPresent(settings.home, 'worker'),
+    isWorkerUp: async () =>
+      (await isPresent(settings.home, 'worker')) || (isOperated() && isPolled(api)),
 
     async workerProblems() {
       await joinPart('api');
@@ -114,6 +121,14 @@ function localService(settings: ClientSettings, say: (message: string) => void):
       return worker !== undefined;
     },
   };
+}
+
+/** While Temporal is away nobody can tell, and no alarm is raised. */
+function isPolled(api: Api): Promise<boolean> {
+  return api.readiness().then(
+    ({ worker }) => worker,
+    () => true,
+  );
 }
 
 async function addressOf(settings: ClientSettings, url: string): Promise<Address> {

@@ -1,11 +1,12 @@
 import type { Feature } from '../../domain/feature.js';
-import { clip, shellWord, usd } from '../../domain/text.js';
+import { clip, usd } from '../../domain/text.js';
 import { isAtWork } from '../at-work.js';
 import { type JsonOption, type Session, withSession } from '../client/session.js';
 import { EXIT } from '../exit-codes.js';
+import { standstillOf } from '../follow/standstill.js';
 import { diffstat, diffstatView, diffView } from '../terminal/diff-view.js';
 import { progressOf, statusOf } from '../terminal/feature-view.js';
-import { bold, type Lines, table, toned, whole } from '../terminal/lines.js';
+import { bold, type Lines, table, whole } from '../terminal/lines.js';
 import { printJson } from '../terminal/screen.js';
 import { linksView, statusView } from '../terminal/status-view.js';
 
@@ -29,11 +30,12 @@ export function list({ json, ...query }: JsonOption & { status?: string; limit?:
   return show({ json }, ({ api }) => api.list(query), listView);
 }
 
-function listView(features: Feature[]): Lines {
+async function listView(features: Feature[], { connection }: Session): Promise<Lines> {
   if (features.length === 0) return ['No features. Start one with `breakwater run`.'];
+  const isStranded = features.some(isAtWork) && !(await connection.isWorkerUp());
   const rows = features.map((feature) => [
     feature.id,
-    statusOf(feature),
+    statusOf(feature, isStranded),
     progressOf(feature),
     usd(feature.spend.usd),
     clip(feature.title, LISTED_TITLE_MAX_CHARS),
@@ -47,27 +49,26 @@ export function status(id: string, options: JsonOption) {
     ({ api }) => api.feature(id),
     async (feature, session) => {
       const { api, connection, screen } = session;
+      const { cause, notice = [] } = (await standstillOf(connection, feature)) ?? {};
+      const view = [...statusView(feature, cause === 'no-worker'), ...notice];
       // A service that was started for this command ends with it, and its pages too.
-      if (!(await connection.hasWorker())) return [...statusView(feature), ...idleNotice(feature)];
+      if (!(await connection.hasWorker())) return view;
       const signIn = screen.isTerminal ? await api.signInLink(id) : undefined;
       const links = linksView(feature, signIn);
-      return [...statusView(feature), links.some(Boolean) && '', ...links];
+      return [...view, links.some(Boolean) && '', ...links];
     },
   );
-}
-
-/** For a feature that has work to do while no worker is up. */
-export function idleNotice(feature: Feature): Lines {
-  if (!isAtWork(feature)) return [];
-  const words = `No worker is up. Carry on with: breakwater run --id ${shellWord(feature.id)}`;
-  return ['', whole(toned('yellow', words))];
 }
 
 export function report(id: string, options: JsonOption) {
   return show(
     options,
     ({ api }) => api.report(id),
-    ({ markdown }) => [whole(markdown.trimEnd())],
+    async ({ markdown }, { screen }) => {
+      if (!screen.isTerminal) return [whole(markdown.trimEnd())];
+      const { markdownView } = await import('../terminal/markdown-view.js');
+      return markdownView(markdown, screen.columns());
+    },
   );
 }
 

@@ -3,6 +3,7 @@ import { InputError } from '../../domain/errors.js';
 import { type Feature, isClosed } from '../../domain/feature.js';
 import { FeatureId } from '../../domain/names.js';
 import { shellWord } from '../../domain/text.js';
+import { isAtWork } from '../at-work.js';
 import { unlessMissing } from '../client/http.js';
 import { type Session, withSession } from '../client/session.js';
 import { EXIT } from '../exit-codes.js';
@@ -26,7 +27,9 @@ export function run(request: string | undefined, options: RunOptions): Promise<n
     if (isClosed(feature.status)) return attend(session, feature.id, after);
 
     await connection.needWorker();
-    await printLinks(session, feature);
+    // The pages end with the service, which does not stay for a feature that stands still.
+    const willPagesStay = !options.detach || isAtWork(feature) || !connection.isOnDemand();
+    if (willPagesStay) await printLinks(session, feature);
     if (!options.detach) return attend(session, feature.id, after);
     await detach(session, feature);
     if (session.isJson) printJson(feature);

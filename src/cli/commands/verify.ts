@@ -53,9 +53,10 @@ function auditView(id: string, { isVerified, handoffs, problems, rerun }: Audit)
   ];
   const passing = `${plural(rerun?.passedTests ?? 0, 'test')} passing`;
   const rows = [
-    ...handoffs.flatMap((each) =>
-      rowsOf(`Handoff ${each.wave}, at ${shortSha(each.head)}`, each.problems),
-    ),
+    ...handoffs.flatMap(({ wave, head, problems }, index) => {
+      const again = handoffs[index - 1]?.wave === wave ? ', sealed anew' : ',';
+      return rowsOf(`Handoff ${wave}${again} at ${shortSha(head)}`, problems);
+    }),
     ...rowsOf('The chain of handoffs, the branch and its artifacts', problems),
     ...(rerun ? rowsOf(`The checks, run again: ${passing}`, rerun.problems) : []),
   ];

@@ -7,10 +7,11 @@ import type { Session } from '../client/session.js';
 import { EXIT, exitCodeOfFeature } from '../exit-codes.js';
 import { interruptibly } from '../interruption.js';
 import { markDetached } from '../service/detached.js';
-import { dim, type Lines, whole } from '../terminal/lines.js';
+import type { Lines } from '../terminal/lines.js';
 import { printJson } from '../terminal/screen.js';
-import { linksView, statusView } from '../terminal/status-view.js';
+import { commandLine, linksView, statusView } from '../terminal/status-view.js';
 import { followFeature } from './follow.js';
+import { watchForStandstill, workerCommand } from './standstill.js';
 
 export async function assertAgentsCanWork(connection: Connection): Promise<void> {
   const problems = await connection.workerProblems();
@@ -35,12 +36,16 @@ export async function attend(session: Session, id: string, after: number): Promi
     await connection.needWorker();
   }
 
+  const standstillOf = watchForStandstill(connection);
   const { feature, wasInterrupted } = await interruptibly(async (signal) => ({
-    feature: await followFeature(api, id, { screen, after, signal, beforeDecision }),
+    feature: await followFeature(api, id, { screen, after, signal, beforeDecision, standstillOf }),
     wasInterrupted: signal.aborted,
   }));
-  screen.print(['', ...statusView(feature), '']);
-  screen.print(nextSteps(feature, await connection.leave()));
+  const wasStranded = (await standstillOf(feature))?.cause === 'no-worker';
+  const doesWorkGoOn = (await connection.leave()) && !wasStranded;
+  screen.print(['', ...statusView(feature, !doesWorkGoOn), '']);
+  const isLeftStranded = wasStranded && feature.status === 'running';
+  screen.print(isLeftStranded ? [workerCommand(connection, id)] : nextSteps(feature, doesWorkGoOn));
   if (session.isJson) printJson(feature);
   const hasLeft = !isClosed(feature.status) && (wasInterrupted || screen.canAsk);
   return hasLeft ? EXIT.interrupted : exitCodeOfFeature(feature);
@@ -50,33 +55,38 @@ export async function attend(session: Session, id: string, after: number): Promi
 export async function detach({ settings, connection, screen }: Session, feature: Feature) {
   const { id, status } = feature;
   if (connection.isOnDemand()) await markDetached(settings.home, id);
+  if (isAtWork(feature)) {
+    const follow = commandLine('Follow it', `watch ${shellWord(id)}`);
+    return screen.print([`${id} goes on in the background.`, follow]);
+  }
   screen.print([
-    isAtWork(feature)
-      ? `${id} goes on in the background.`
-      : `${id} is ${status}. Once you let it go on, it does so in the background.`,
-    command('Follow it', `watch ${shellWord(id)}`),
+    `${id} is ${status}. Once you let it go on, it does so in the background.`,
+    status === 'paused'
+      ? commandLine('Go on', `resume ${shellWord(id)}`)
+      : commandLine('Decide', `watch ${shellWord(id)}`),
   ]);
 }
 
 function nextSteps(feature: Feature, doesWorkGoOn: boolean): Lines {
   const id = shellWord(feature.id);
-  const comeBack = command('Come back', `run --id ${id}`);
+  const comeBack = commandLine('Come back', `run --id ${id}`);
   if (feature.status === 'completed') {
-    return [command('The report', `report ${id}`), command('The change', `diff ${id}`)];
+    return [commandLine('The report', `report ${id}`), commandLine('The change', `diff ${id}`)];
   }
-  if (isClosed(feature.status)) return [command('What happened', `logs ${id}`)];
-  if (feature.status === 'paused') return [command('Go on', `resume ${id}`)];
+  if (isClosed(feature.status)) return [commandLine('What happened', `logs ${id}`)];
+  if (feature.status === 'paused') return [commandLine('Go on', `resume ${id}`)];
   if (feature.status === 'waiting') return ['The gate stays open until someone decides.', comeBack];
   if (doesWorkGoOn) {
-    return ['The work goes on without this terminal.', comeBack, command('End it', `cancel ${id}`)];
+    return [
+      'The work goes on without this terminal.',
+      comeBack,
+      commandLine('End it', `cancel ${id}`),
+    ];
   }
   return [
-    'The agents have stopped, and nothing is being spent. Every finished step is kept.',
+    'The agents have stopped and spend nothing. Every finished step is kept.',
+    feature.agents.length > 0 && 'A model call that was cut off counts as unknown spend.',
     comeBack,
-    command('Or in the background', `run --id ${id} --detach`),
+    commandLine('Or in the background', `run --id ${id} --detach`),
   ];
-}
-
-function command(purpose: string, words: string) {
-  return whole(dim(`${purpose}: `), `breakwater ${words}`);
 }

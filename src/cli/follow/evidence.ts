@@ -2,7 +2,6 @@ import type { PlanView } from '../../domain/api.js';
 import type { Feature } from '../../domain/feature.js';
 import type { Gate } from '../../domain/gates.js';
 import type { Handoff, HandoffNote } from '../../domain/handoff.js';
-import { plural } from '../../domain/text.js';
 import type { Api } from '../client/api.js';
 import { diffstat, diffstatView } from '../terminal/diff-view.js';
 import { describeSpend } from '../terminal/feature-view.js';
@@ -49,13 +48,11 @@ function waveView(handoff: Handoff, diff: string): Lines {
       [criterion, text],
       ['', dim(tests.length > 0 ? `passing: ${tests.join('; ')}` : 'no test: review alone')],
     ]);
-  const changes = diffstat(diff);
   const notes = (all: HandoffNote[]) => all.map(({ task, text }) => `${task}: ${text}`);
   const decisions = handoff.decisions.filter(({ task }) => tasks.includes(task));
   return [
     '',
-    bold(`${plural(changes.length, 'file')} changed`),
-    ...diffstatView(changes, STAT_MAX_FILES),
+    ...diffstatView(diffstat(diff), STAT_MAX_FILES),
     ...(contracts.length > 0 ? ['', bold('Criteria and their tests'), table(contracts, 2)] : []),
     ...section("Decisions, in the model's words", notes(decisions)),
     ...section(

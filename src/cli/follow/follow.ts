@@ -14,6 +14,7 @@ import type { Screen } from '../terminal/screen.js';
 import { createDisplay } from './display.js';
 import { evidenceFor } from './evidence.js';
 import type { Answer } from './occasion.js';
+import type { Standstill } from './standstill.js';
 
 const POLL_MS = 250;
 const OUTAGE_MAX_MS = 5 * 60_000;
@@ -30,6 +31,7 @@ export type FollowOptions = {
   beforeDecision?(answer: Answer): Promise<void>;
   /** Lines to show below an event's own. */
   remarkOn?(event: RecordedEvent): Lines;
+  standstillOf?(feature: Feature): Promise<Standstill | undefined>;
   signal?: AbortSignal;
 };
 
@@ -46,6 +48,7 @@ export async function followFeature(api: Api, id: string, options: FollowOptions
   const offered = new Set<string>();
   let lastEventId = options.after ?? 0;
   let lastWorkAt = Date.now();
+  let lastCause: Standstill['cause'] | undefined;
 
   /** The feature is read first, so the events that explain it are always shown. */
   async function refresh(): Promise<Feature> {
@@ -93,6 +96,13 @@ export async function followFeature(api: Api, id: string, options: FollowOptions
     return Date.now() - lastWorkAt > BLOCKED_QUIET_MS;
   }
 
+  async function draw(feature: Feature): Promise<void> {
+    const { cause, notice = [] } = (await options.standstillOf?.(feature)) ?? {};
+    if (!screen.isTerminal && cause !== lastCause) display.print(notice);
+    lastCause = cause;
+    display.draw([...liveView(feature, cause === 'no-worker'), ...notice]);
+  }
+
   /** Returns the feature once there is no more to follow. */
   async function step(): Promise<Feature | undefined> {
     const feature = await refresh();
@@ -101,7 +111,7 @@ export async function followFeature(api: Api, id: string, options: FollowOptions
     if (gate && canAsk) return (await ask(feature, gate)) === 'leave' ? feature : undefined;
     if (gate && options.answer) return void (await answerAutomatically(feature, gate));
     if (!canAsk && isStuck(feature)) return feature;
-    display.draw(liveView(feature));
+    await draw(feature);
     return undefined;
   }
 

@@ -1,5 +1,5 @@
 import { plural } from '../../domain/text.js';
-import { type Lines, type Span, table, toned, whole } from './lines.js';
+import { bold, type Lines, type Span, table, toned, whole } from './lines.js';
 
 export type FileChange = { path: string; added: number; removed: number };
 
@@ -31,7 +31,12 @@ export function diffstatView(changes: FileChange[], maxFiles = changes.length): 
       path,
     ]);
   const omitted = changes.length - rows.length;
-  return [table(rows, 2), omitted > 0 && `  and ${plural(omitted, 'more file')}`];
+  const total = (count: 'added' | 'removed') => changes.reduce((sum, file) => sum + file[count], 0);
+  const heading = [
+    bold(`${plural(changes.length, 'file')} changed`),
+    `, +${total('added')} -${total('removed')}`,
+  ];
+  return [heading, table(rows, 2), omitted > 0 && `  and ${plural(omitted, 'more file')}`];
 }
 
 export function diffView(diff: string): Lines {

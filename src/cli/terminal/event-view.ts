@@ -11,6 +11,15 @@ const PHASE_LINES: Record<string, string> = {
   plan: 'Planning.',
 };
 
+const OUTCOMES: Record<string, string> = {
+  'checks-failed': 'fails its checks',
+  conflict: 'has a conflict',
+  'gave-up': 'stops',
+  'no-verdict': 'gets no verdict',
+  rejected: 'is rejected',
+  unfinished: 'is unfinished',
+};
+
 /** One entry of the running account, or nothing for an event that people need not see. */
 export function eventLine(event: RecordedEvent): Line | undefined {
   const words = describe(event);
@@ -38,7 +47,10 @@ function describe(event: RecordedEvent): Span | undefined {
       return `${event.task} starts an attempt on ${modelName(event.model)}.`;
     case 'attempt-ended':
       return event.reason
-        ? toned('yellow', `${event.task} ${event.outcome}: ${brief(event.reason)}`)
+        ? toned(
+            'yellow',
+            `${event.task} ${OUTCOMES[event.outcome] ?? event.outcome}: ${brief(event.reason)}`,
+          )
         : undefined;
     case 'task':
       return describeTask(event);

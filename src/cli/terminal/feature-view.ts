@@ -31,13 +31,17 @@ const PHASES: Record<Feature['phase'], string> = {
   closed: 'closed',
 };
 
-export const statusOf = ({ status }: Feature) => toned(STATUS_TONES[status], status);
+/** A feature with no worker is "running" to Temporal, and to a person it is not. */
+export function statusOf({ status }: Feature, isStranded = false): Span {
+  if (isStranded && status === 'running') return toned('yellow', 'stopped');
+  return toned(STATUS_TONES[status], status);
+}
 
 export const modelName = (model: string) => model.replace(/^claude-/, '');
 
 export function describeSpend({ usd: spent, unknownUsd, budgetUsd }: Spend): string {
   const budget = budgetUsd === null ? '' : ` of ${usd(budgetUsd)}`;
-  const unknown = unknownUsd > 0 ? `, and up to ${usd(unknownUsd)} unknown` : '';
+  const unknown = unknownUsd > 0 ? ` (≤${usd(unknownUsd)} unknown)` : '';
   return `${usd(spent)}${budget}${unknown}`;
 }
 
@@ -45,18 +49,19 @@ export function progressOf({ tasks }: Feature): string {
   return `${tasks.filter(({ status }) => status === 'merged').length}/${tasks.length}`;
 }
 
-export function headline(feature: Feature): Span[] {
+export function headline(feature: Feature, isStranded = false): Span[] {
   const facts = [
     feature.status === 'running' && PHASES[feature.phase],
     feature.tasks.length > 0 && `${progressOf(feature)} merged`,
     describeSpend(feature.spend),
   ];
   const rest = facts.flatMap((fact) => (fact ? [dim(' · '), fact] : []));
-  return [bold(feature.id), '  ', statusOf(feature), ...rest];
+  return [bold(feature.id), '  ', statusOf(feature, isStranded), ...rest];
 }
 
 /** What is happening now, short enough to be drawn again and again. */
-export function liveView(feature: Feature): Lines {
+export function liveView(feature: Feature, isStranded = false): Lines {
+  if (isStranded) return ['', headline(feature, isStranded)];
   const wave = feature.waves.find(({ status }) => status === 'running');
   const tasks = feature.tasks
     .filter(({ id }) => wave?.tasks.includes(id))
@@ -125,8 +130,8 @@ function describeAgent(agent: InvocationSummary): string {
     `${role} on ${modelName(model)}`,
     `attempt ${attempt}`,
     `step ${steps}`,
-    contextTokens === null ? 'context unknown' : `context ${share}%`,
+    steps > 0 && (contextTokens === null ? 'context unknown' : `context ${share}%`),
     usd(agent.usd),
   ];
-  return facts.join(' · ') + (waitingFor ? `\nwaiting: ${waitingFor}` : '');
+  return facts.filter(Boolean).join(' · ') + (waitingFor ? `\nwaiting: ${waitingFor}` : '');
 }

@@ -4,7 +4,7 @@ import wrapAnsi from 'wrap-ansi';
 import { printable } from '../../domain/text.js';
 import type { Line, Lines, Span } from './lines.js';
 
-const COLUMN_GAP = '  ';
+export const COLUMN_GAP = '  ';
 const WRAPPED_MIN_COLUMNS = 20;
 
 /** Without `columns`, nothing is wrapped. */

@@ -8,6 +8,7 @@ export type Screen = {
   isTerminal: boolean;
   /** Whether a person can be asked here. */
   canAsk: boolean;
+  columns(): number;
   render(lines: Lines): string[];
   print(lines: Lines): void;
 };
@@ -16,15 +17,14 @@ export type Screen = {
 export function createScreen(stream: NodeJS.WriteStream): Screen {
   const isTerminal = stream.isTTY === true && process.env.TERM !== 'dumb';
   const hasColour = isTerminal && !process.env.NO_COLOR && stream.hasColors();
+  const columns = () => stream.columns || DEFAULT_COLUMNS;
   const renderLines = (lines: Lines) =>
-    render(lines, {
-      hasColour,
-      columns: isTerminal ? stream.columns || DEFAULT_COLUMNS : undefined,
-    });
+    render(lines, { hasColour, columns: isTerminal ? columns() : undefined });
   return {
     stream,
     isTerminal,
     canAsk: isTerminal && process.stdin.isTTY === true,
+    columns,
     render: renderLines,
     print(lines) {
       const rendered = renderLines(lines);

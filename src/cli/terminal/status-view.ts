@@ -7,7 +7,7 @@ import { dim, type Lines, type Span, table, toned, whole } from './lines.js';
 export const NO_SANDBOX = 'none: commands run with all your rights';
 
 /** A feature in full, with the commands that answer its open gates. */
-export function statusView(feature: Feature): Lines {
+export function statusView(feature: Feature, isStranded = false): Lines {
   const { title, repo, branch, head, sandbox, error, branchNotice, pullRequestUrl } = feature;
   const facts: [string, Span | null | false][] = [
     ['Request', title],
@@ -20,12 +20,16 @@ export function statusView(feature: Feature): Lines {
   ];
   const rows = facts.flatMap(([name, value]) => (value ? [[dim(name), value]] : []));
   return [
-    headline(feature),
+    headline(feature, isStranded),
     table(rows, 2),
     feature.tasks.length + feature.agents.length > 0 && '',
     ...wavesView(feature),
     ...feature.gates.flatMap((gate) => [...gateView(gate), '', ...gateCommands(feature, gate)]),
   ];
+}
+
+export function commandLine(purpose: string, words: string) {
+  return whole(dim(`${purpose}: `), `breakwater ${words}`);
 }
 
 /** `signIn` holds the token, so it is for a terminal only. */
