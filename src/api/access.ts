@@ -3,6 +3,7 @@ import { isAbsolute, resolve } from 'node:path';
 import picomatch from 'picomatch';
 import { InputError } from '../domain/errors.js';
 import type { Settings } from '../domain/settings.js';
+import { usd } from '../domain/text.js';
 import { Refusal } from './problems.js';
 
 /** Whose token a request carries. */
@@ -36,7 +37,7 @@ export async function assertMayUse(settings: Settings, caller: Caller, repo: str
 export function assertWithinCeiling({ maxBudgetUsd }: Settings, budgetUsd: number | undefined) {
   if (maxBudgetUsd === undefined || budgetUsd === undefined || budgetUsd <= maxBudgetUsd) return;
   throw new InputError(
-    `A budget of $${budgetUsd} is above the operator's ceiling of $${maxBudgetUsd} (maxBudgetUsd).`,
+    `A budget of ${usd(budgetUsd)} is above the operator's ceiling of ${usd(maxBudgetUsd)} (maxBudgetUsd).`,
   );
 }
 

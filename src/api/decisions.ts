@@ -7,6 +7,7 @@ import {
   decisionProblem,
   type Gate,
 } from '../domain/gates.js';
+import { usd } from '../domain/text.js';
 import { readConfig } from '../engine/input/config-file.js';
 import { readPlan } from '../engine/input/plan-file.js';
 import { assertWithinCeiling, type Caller } from './access.js';
@@ -66,5 +67,5 @@ function attachmentProblem(gate: Gate, decision: Decision): string | undefined {
 
 function raiseProblem(state: FeatureState, { budgetUsd }: Decision): string | undefined {
   if (budgetUsd === undefined || budgetUsd > (state.budgetUsd ?? 0)) return undefined;
-  return `The budget is $${state.budgetUsd} already. Give a higher total in \`budgetUsd\`.`;
+  return `The budget is ${usd(state.budgetUsd)} already. Give a higher total in \`budgetUsd\`.`;
 }

@@ -1,7 +1,7 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { link, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { InputError } from '../domain/errors.js';
+import { hasCode, InputError } from '../domain/errors.js';
 import type { Settings } from '../domain/settings.js';
 
 const TOKEN_BYTES = 32;
@@ -26,7 +26,7 @@ export async function readToken({ home, token }: TokenSettings): Promise<string 
   try {
     return (await readFile(tokenPath(home), 'utf8')).trim();
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
+    if (hasCode(error, 'ENOENT')) return undefined;
     throw error;
   }
 }
@@ -39,7 +39,7 @@ async function createTokenFile(home: string): Promise<void> {
   try {
     await link(draft, tokenPath(home));
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+    if (!hasCode(error, 'EEXIST')) throw error;
   } finally {
     await rm(draft);
   }

@@ -62,7 +62,7 @@ describe('a decision', async () => {
     [{ gate: 'plan-1', action: 'approve', note: 'x' }, 400, /"note"/],
     [{ gate: 'environment-3', action: 'retry', config: 'chekcs: {}' }, 400, /checks/],
     [{ gate: 'budget-2', action: 'raise', budgetUsd: 51 }, 400, /ceiling/],
-    [{ gate: 'budget-2', action: 'raise', budgetUsd: 5 }, 400, /\$20 already/],
+    [{ gate: 'budget-2', action: 'raise', budgetUsd: 5 }, 400, /\$20\.00 already/],
   ])('%j is refused with %i, and nothing is sent', async (decision, status, detail) => {
     expect(await answer(refusing, 'decisions', decision)).toMatchObject(problem(status, detail));
     expect(await api.signalsOf(refusing)).toEqual([]);

@@ -49,6 +49,9 @@ test('run stops at the plan with exit code 3; reject has it redone, approve take
   await machine.run(['reject', id, '-m', 'Plan T2 instead.']);
   expect((await machine.json('watch', id)).tasks).toMatchObject([{ id: 'T2' }]);
   expect(JSON.stringify(machine.simulator.requests[0].body)).toContain('Plan T2 instead.');
+  const orphan = planFile([task('T1', { dependsOn: ['T0'] })]);
+  const refused = await machine.run(['approve', id, '--plan', orphan]);
+  expect([refused.code, refused.stderr]).toEqual([2, expect.stringMatching(/plan:1: .*T0/)]);
   const edited = planFile([task('T1', { title: `Add ${ESCAPES} T1` })]);
   expect((await machine.run(['approve', id, '--plan', edited])).stdout).toContain('by operator');
 });

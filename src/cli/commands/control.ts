@@ -1,6 +1,6 @@
 import { InputError } from '../../domain/errors.js';
 import type { RecordedEvent } from '../../domain/events.js';
-import { type Feature, isClosed } from '../../domain/feature.js';
+import { type Feature, type FeatureStatus, isClosed } from '../../domain/feature.js';
 import { artifactsBranch } from '../../domain/names.js';
 import type { Control } from '../client/api.js';
 import { type JsonOption, type Session, withSession } from '../client/session.js';
@@ -9,13 +9,17 @@ import { forgetDetached } from '../service/detached.js';
 import { printJson } from '../terminal/screen.js';
 import { type ActOptions, act } from './act.js';
 
-type Effect = { outcome?: RecordedEvent['type']; setsWorkGoing: boolean };
+type Effect = {
+  outcome?: RecordedEvent['type'];
+  statusAfter?: FeatureStatus;
+  setsWorkGoing: boolean;
+};
 
 const EFFECTS: Record<Control, Effect> = {
   steer: { outcome: 'steered', setsWorkGoing: false },
-  pause: { outcome: 'paused', setsWorkGoing: false },
-  cancel: { outcome: 'closed', setsWorkGoing: false },
-  resume: { outcome: 'resumed', setsWorkGoing: true },
+  pause: { outcome: 'paused', statusAfter: 'paused', setsWorkGoing: false },
+  cancel: { outcome: 'closed', statusAfter: 'cancelled', setsWorkGoing: false },
+  resume: { outcome: 'resumed', statusAfter: 'running', setsWorkGoing: true },
   rewind: { outcome: 'rewound', setsWorkGoing: true },
   sync: { setsWorkGoing: true },
   revise: { setsWorkGoing: true },
@@ -28,15 +32,16 @@ export function control(name: Control, id: string, options: ActOptions, body?: o
     const { status } = feature;
     const hasWorker = await connection.hasWorker();
     const deliver = () => api.control(id, name, body);
-    const isSo = { pause: 'paused', resume: 'running', cancel: 'cancelled' }[name as string];
+    const { outcome, statusAfter, setsWorkGoing } = EFFECTS[name];
     // After Ctrl-C a feature is still "running", and resuming it gives it a worker.
     const isStranded = status === 'running' && !hasWorker;
-    if (status === isSo && !isStranded) return conclude(session, id, `${id} is ${status} already.`);
+    if (status === statusAfter && !isStranded) {
+      return conclude(session, id, `${id} is ${status} already.`);
+    }
     if (name === 'steer' && !hasWorker) {
       await deliver();
       return conclude(session, id, `Delivered. The agents get it when ${id} goes on.`);
     }
-    const { outcome, setsWorkGoing } = EFFECTS[name];
     const isOutcome = outcome
       ? ({ type }: RecordedEvent) => type === outcome
       : withdrawalOfWaveGate(feature);

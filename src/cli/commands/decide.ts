@@ -2,7 +2,6 @@ import { InputError } from '../../domain/errors.js';
 import type { Feature } from '../../domain/feature.js';
 import type { Decision, Gate } from '../../domain/gates.js';
 import { readConfig } from '../../engine/input/config-file.js';
-import { readPlan } from '../../engine/input/plan-file.js';
 import { withSession } from '../client/session.js';
 import { readNamedFile } from '../files.js';
 import { type ActOptions, act } from './act.js';
@@ -45,7 +44,8 @@ async function readAttachments({ message, budget, commit, plan, config }: Option
     text: message,
     budgetUsd: budget,
     commit,
-    plan: plan === undefined ? undefined : readPlan(await readNamedFile(plan), plan),
+    // Only the service knows the merged tasks and the criteria that a plan must fit.
+    plan: plan === undefined ? undefined : await readNamedFile(plan),
     config: config === undefined ? undefined : readConfig(await readNamedFile(config), config),
   };
 }

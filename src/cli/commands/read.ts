@@ -37,7 +37,7 @@ async function listView(features: Feature[], { connection }: Session): Promise<L
     feature.id,
     statusOf(feature, isStranded),
     progressOf(feature),
-    usd(feature.spend.usd),
+    usd(feature.spend.usd + feature.spend.unknownUsd),
     clip(feature.title, LISTED_TITLE_MAX_CHARS),
   ]);
   return [table([['Id', 'Status', 'Merged', 'Spent', 'Request'].map(bold), ...rows])];

@@ -1,5 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { OutageError } from '../../domain/errors.js';
 import type { RecordedEvent } from '../../domain/events.js';
 import { type Feature, isClosed } from '../../domain/feature.js';
 import type { Gate } from '../../domain/gates.js';
@@ -9,15 +7,14 @@ import { RefusedError } from '../client/http.js';
 import { eventLine } from '../terminal/event-view.js';
 import { liveView } from '../terminal/feature-view.js';
 import { gateView } from '../terminal/gate-view.js';
-import { type Lines, toned } from '../terminal/lines.js';
+import type { Lines } from '../terminal/lines.js';
 import type { Screen } from '../terminal/screen.js';
 import { createDisplay } from './display.js';
 import { evidenceFor } from './evidence.js';
 import type { Answer } from './occasion.js';
+import { poll } from './poll.js';
 import type { Standstill } from './standstill.js';
 
-const POLL_MS = 250;
-const OUTAGE_MAX_MS = 5 * 60_000;
 /** Beside a blocked task, another may end a moment before the next begins. */
 const BLOCKED_QUIET_MS = 1500;
 
@@ -89,11 +86,15 @@ export async function followFeature(api: Api, id: string, options: FollowOptions
     offered.add(gate.id);
   }
 
-  function isStuck(feature: Feature): boolean {
+  function waitsOnlyForAPerson(feature: Feature): boolean {
     const { gates } = feature;
-    if (isAtWork(feature) || gates.some((gate) => decided.has(gate.id))) lastWorkAt = Date.now();
-    else if (!gates.some(({ kind }) => kind === 'blocked')) return true;
-    return Date.now() - lastWorkAt > BLOCKED_QUIET_MS;
+    const isMoving = isAtWork(feature) || gates.some((gate) => decided.has(gate.id));
+    if (isMoving) {
+      lastWorkAt = Date.now();
+      return false;
+    }
+    const isBlocked = gates.some(({ kind }) => kind === 'blocked');
+    return !isBlocked || Date.now() - lastWorkAt > BLOCKED_QUIET_MS;
   }
 
   async function draw(feature: Feature): Promise<void> {
@@ -110,29 +111,15 @@ export async function followFeature(api: Api, id: string, options: FollowOptions
     const gate = feature.gates.find((open) => !decided.has(open.id) && !offered.has(open.id));
     if (gate && canAsk) return (await ask(feature, gate)) === 'leave' ? feature : undefined;
     if (gate && options.answer) return void (await answerAutomatically(feature, gate));
-    if (!canAsk && isStuck(feature)) return feature;
+    if (!canAsk && waitsOnlyForAPerson(feature)) return feature;
     await draw(feature);
     return undefined;
   }
 
-  let last = await api.feature(id);
-  let outageSince: number | undefined;
+  const first = await api.feature(id);
   try {
-    while (!signal?.aborted) {
-      try {
-        const ended = await step();
-        if (ended) return ended;
-        outageSince = undefined;
-      } catch (error) {
-        if (!(error instanceof OutageError)) throw error;
-        if (!outageSince) display.print([toned('yellow', `${error.message} Waiting for it.`)]);
-        outageSince ??= Date.now();
-        if (Date.now() - outageSince > OUTAGE_MAX_MS) throw error;
-      }
-      await sleep(POLL_MS);
-    }
-    last = await api.feature(id).catch(() => last);
-    return last;
+    const ended = await poll(step, (lines) => display.print(lines), signal);
+    return ended ?? (await api.feature(id).catch(() => first));
   } finally {
     display.clear();
   }

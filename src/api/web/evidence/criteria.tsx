@@ -81,7 +81,7 @@ function Strength({ evidence, strength, tests }: Proof) {
   ) : (
     <span
       class="tint warn"
-      title="On the old code this task's tests did not load, so no assertion failed"
+      title="On the old code this task's tests did not load or reached no assertion"
     >
       weak evidence
     </span>

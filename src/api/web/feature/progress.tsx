@@ -20,7 +20,8 @@ export function doing({ phase, status, error, counters, agents, branch }: Featur
   if (status === 'completed') return `Delivered on ${branch}`;
   if (status === 'cancelled') return 'Cancelled; its work is kept';
   if (phase !== 'wave') return PHASES[phase];
-  return `${PHASES.wave} ${counters.wave}${agents.length > 0 ? ` with ${plural(agents.length, 'agent')}` : ''}`;
+  const wave = `${PHASES.wave} ${counters.wave}`;
+  return agents.length > 0 ? `${wave} with ${plural(agents.length, 'agent')}` : wave;
 }
 
 export function TaskBar({ tasks }: { tasks: TaskState[] }) {
