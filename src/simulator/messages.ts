@@ -16,7 +16,7 @@ import { sendAnswer, sendBroken, sendPing } from './wire.js';
 
 export type ModelOptions = {
   script: Script;
-  /** How long each reply takes. */
+  /** How long each reply takes, the checking of its request included. */
   delayMs?: number;
   /** A longer prompt is refused as too long. By default, the model's own window. */
   maxPromptTokens?: number;
@@ -61,6 +61,7 @@ export function createMessagesHandler(options: ModelOptions) {
 
   return async function handle(exchange: Exchange): Promise<void> {
     const { body, record, response } = exchange;
+    const dueAt = performance.now() + (options.delayMs ?? 0);
     const request = admit(exchange, options.maxPromptTokens);
     const invocation = formatLabel(record.label);
     const place = placeOf(invocation, request);
@@ -68,7 +69,7 @@ export function createMessagesHandler(options: ModelOptions) {
     record.isRepeat = place.wasAnswered;
     const cache = useCache(request);
 
-    const turn = await askScript(options, exchange, place);
+    const turn = await askScript(options, exchange, place, dueAt);
     const effect = 'fault' in turn ? effectOf(turn) : undefined;
     if ('fault' in turn) {
       place.faulted(turn.times ?? 1);
@@ -106,6 +107,7 @@ async function askScript(
   { script, delayMs, pingMs = PING_MS }: ModelOptions,
   { body, record: { label }, response }: Exchange,
   { step, repeats }: Place,
+  dueAt: number,
 ): Promise<Turn> {
   const hangUp = new AbortController();
   const pings = body.stream ? setInterval(sendPing, pingMs, response) : undefined;
@@ -125,7 +127,7 @@ async function askScript(
     signal,
   };
   try {
-    if (delayMs) await sleep(delayMs, undefined, { signal });
+    if (delayMs) await sleep(Math.max(0, dueAt - performance.now()), undefined, { signal });
     return (await script(request)) ?? refuse('it returned no turn');
   } catch (error) {
     // The provider works on, and bills, when a client has gone.
