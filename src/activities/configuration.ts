@@ -4,7 +4,7 @@ import type { Terms } from '../domain/steps.js';
 import { detectChecks } from '../engine/checks/detect.js';
 import { MARKS, marksOf } from '../engine/handoff/marks.js';
 import { readConfig } from '../engine/input/config-file.js';
-import { decodeText } from '../engine/input/text.js';
+import { decodeText, lenientText } from '../engine/input/text.js';
 import type { Workspace } from '../engine/workspace/types.js';
 import type { StepScope } from './step-scope.js';
 
@@ -24,10 +24,11 @@ export function frozen(configHash: Hash | null): Hash {
  * base's own file, with the checks that it leaves out detected. No later commit changes it.
  */
 export async function freeze(scope: StepScope, given: Config | undefined): Promise<Terms> {
-  const files = await baseFiles(scope);
-  const name = files.list.find((path) => CONFIG_FILE.test(path));
-  const written = given ?? (name ? readConfig((await files.read(name)) ?? '', name) : undefined);
-  const chosen = written ?? Config.parse({});
+  const { git } = scope.workspace;
+  const base = await marksOf(scope).get(MARKS.base);
+  if (!base) throw new Error('The base is not pinned yet.');
+  const chosen = given ?? (await configAt(git, base));
+  const files = await filesAt(git, base);
   const config = { ...chosen, checks: await detectChecks(files, chosen.checks) };
   const hash = await scope.blobs.putJson(config);
   await scope.emit({
@@ -38,10 +39,10 @@ export async function freeze(scope: StepScope, given: Config | undefined): Promi
   return termsOf(scope, config, hash);
 }
 
-async function baseFiles(scope: StepScope) {
-  const base = await marksOf(scope).get(MARKS.base);
-  if (!base) throw new Error('The base is not pinned yet.');
-  return filesAt(scope.workspace.git, base);
+export async function configAt(git: Workspace['git'], base: Sha): Promise<Config> {
+  const name = (await git.listFiles(base)).find((path) => CONFIG_FILE.test(path));
+  const content = name && (await git.readFile(base, name));
+  return content ? readConfig(decodeText(content, name), name) : Config.parse({});
 }
 
 export async function filesAt(git: Workspace['git'], base: Sha) {
@@ -49,7 +50,7 @@ export async function filesAt(git: Workspace['git'], base: Sha) {
     list: await git.listFiles(base),
     async read(path: string): Promise<string | undefined> {
       const content = await git.readFile(base, path);
-      return content && decodeText(content);
+      return content && lenientText(content);
     },
   };
 }

@@ -1,7 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { configAt, filesAt } from '../../src/activities/configuration.js';
+import { Config } from '../../src/domain/config.js';
 import { REPORT_MAX_BYTES } from '../../src/domain/limits.js';
+import { detectChecks } from '../../src/engine/checks/detect.js';
 import { placeholderFor } from '../../src/engine/secrets/placeholders.js';
 import { temporaryDirectory, writeFiles } from '../support/files.js';
 import { citing, NODE_TEST, openProject, signal } from './project.js';
@@ -228,4 +231,33 @@ test('a base that loads no test needs a person if a package is missing, but not 
   await expect((await requiring('absent')).baseline()).rejects.toThrow('not installed');
   const { notes } = await (await requiring('./planned.js')).baseline();
   expect(notes[0]).toContain("Cannot find module './planned.js'");
+});
+
+test('files and a test report that are not UTF-8 are judged like any others', async () => {
+  const latin1 = (text) => Buffer.from(text, 'latin1');
+  const declaration = '<?xml version="1.0" encoding="ISO-8859-1"?>';
+  const files = {
+    'report.xml': latin1(`${declaration}<!-- café -->${junit('adds')}`),
+    'menu.properties': latin1('drink=café\n'),
+  };
+  const checks = { test: 'cp report.xml "$BREAKWATER_REPORT"', report: 'junit' };
+  const project = await openProject(files, checks);
+  const changes = { 'menu.properties': latin1('drink=thé\n'), 'icon.bin': Buffer.of(0xff, 0xd8) };
+  const report = await project.judge(changes, REVIEW);
+  expect(report.problems).toEqual([]);
+  expect(report.tree).toBe(await project.treeWith(changes));
+  expect(await project.receipts(report)).toMatchObject([{ tests: [{ id: 'adds' }] }]);
+});
+
+test('of a base’s files, only breakwater.yaml must be UTF-8', async () => {
+  const filesOf = async (name, text) => {
+    const { workspace, base } = await openProject({ [name]: Buffer.from(text, 'latin1') });
+    return [workspace.git, base];
+  };
+  const python = await filesOf('setup.py', 'setup(author="André", tests_require=["pytest"])\n');
+  const checks = await detectChecks(await filesAt(...python), Config.parse({}).checks);
+  expect(checks.test).toContain('pytest');
+
+  const configured = await filesOf('breakwater.yaml', '# André\nbudgetUsd: 5\n');
+  await expect(configAt(...configured)).rejects.toThrow('breakwater.yaml is not UTF-8');
 });

@@ -137,7 +137,7 @@ test('the longest chain of tasks is read, and one more task is refused', () => {
 });
 
 test('bytes lose their byte-order mark and CRLF; other encodings are refused, not misread', () => {
-  expect(decodeText(Buffer.from('\uFEFFcafé\r\n'))).toBe('café\n');
+  expect(decodeText(Buffer.from('\uFEFFcafé\r\n'), 'spec.md')).toBe('café\n');
   for (const bytes of [Buffer.from('café', 'latin1'), Buffer.from('\uFEFFa', 'utf16le')]) {
     expect(() => decodeText(bytes, 'spec.md')).toThrow('spec.md is not UTF-8');
   }

@@ -1,6 +1,6 @@
 import { FILE_MAX_BYTES } from '../../domain/limits.js';
 import type { Sha } from '../../domain/names.js';
-import { decodeText } from '../input/text.js';
+import { lenientText } from '../input/text.js';
 import type { ChangedFile, Repository } from '../workspace/types.js';
 
 /** A changed file with its two texts. One that is absent, binary or very large is empty. */
@@ -19,5 +19,5 @@ export async function readChanges(git: Repository, from: Sha, to: Sha): Promise<
 
 function textOf(bytes: Buffer | undefined): string {
   const isText = bytes !== undefined && bytes.length <= FILE_MAX_BYTES && !bytes.includes(0);
-  return isText ? decodeText(bytes) : '';
+  return isText ? lenientText(bytes) : '';
 }

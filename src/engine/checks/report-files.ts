@@ -3,7 +3,7 @@ import { join, posix } from 'node:path';
 import picomatch from 'picomatch';
 import { InputError } from '../../domain/errors.js';
 import { REPORT_MAX_BYTES } from '../../domain/limits.js';
-import { decodeText } from '../input/text.js';
+import { lenientText } from '../input/text.js';
 
 const NEVER_SEARCHED = new Set(['.git', 'node_modules']);
 
@@ -35,7 +35,7 @@ export async function readReportFiles(paths: string[]): Promise<string[]> {
     if (bytes > REPORT_MAX_BYTES) {
       throw new InputError(`The test report is larger than ${REPORT_MAX_BYTES} bytes.`);
     }
-    texts.push(decodeText(await readFile(path)));
+    texts.push(lenientText(await readFile(path)));
   }
   return texts;
 }

@@ -17,7 +17,7 @@ export async function loadOperatorPolicy(
       throw new Error(`its sha256 is ${sha256(bytes)}, but the settings pin ${pin}`);
     }
     const { compilePolicy } = await import('./compile.js');
-    const code = compilePolicy(decodeText(bytes));
+    const code = compilePolicy(decodeText(bytes, 'it'));
     const timeoutMs = POLICY_MAX_SECONDS * 1000;
     const loadOnly = `((policy) => typeof policy === 'function' && (() => null))(${code})`;
     await sandbox.call({ code: loadOnly, timeoutMs }, null);
