@@ -6,7 +6,7 @@ import type { Hash } from '../../domain/names.js';
 import { Plan } from '../../domain/plan.js';
 import { readSpec } from '../../domain/spec.js';
 import type { Terms } from '../../domain/steps.js';
-import { clip, plural, shortSha } from '../../domain/text.js';
+import { clip, plural, shortSha, usd } from '../../domain/text.js';
 import { forecastWaves } from '../../domain/waves.js';
 import { MARKS, marksOf } from '../../engine/handoff/marks.js';
 import { mergedTasks, passingIds, readTests } from '../../engine/handoff/records.js';
@@ -103,8 +103,9 @@ async function editedPlan(scope: StepScope, decision: DecideSignal, handoff: Has
 
 async function vetRaise({ store, feature, settings }: StepScope, budgetUsd: number): Promise<void> {
   const current = (await store.ledger.spend(feature.id)).budgetUsd ?? 0;
-  if (budgetUsd <= current) throw new InputError(`The new budget must be above $${current}.`);
-  if (budgetUsd > (settings.maxBudgetUsd ?? Number.POSITIVE_INFINITY)) {
-    throw new InputError(`The operator allows budgets up to $${settings.maxBudgetUsd}.`);
+  if (budgetUsd <= current) throw new InputError(`The new budget must be above ${usd(current)}.`);
+  const ceiling = settings.maxBudgetUsd ?? Number.POSITIVE_INFINITY;
+  if (budgetUsd > ceiling) {
+    throw new InputError(`The operator allows budgets up to ${usd(ceiling)}.`);
   }
 }
