@@ -1,11 +1,10 @@
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../domain/errors.js';
 import type { HookPoint, Settings } from '../../domain/settings.js';
 import { printable } from '../../domain/text.js';
 import { withoutTerminalCodes } from '../secrets/terminal-codes.js';
-import { killGroup } from '../workspace/processes.js';
+import { superviseGroup } from '../workspace/processes.js';
 
 const STDERR_TAIL_CHARS = 1000;
 /** How long to wait for last words from a process that left the group and still holds the pipe. */
@@ -66,25 +65,12 @@ async function runCommand(options: Command): Promise<string | undefined> {
   // A hook need not read its input.
   child.stdin.on('error', () => {}).end(options.input);
 
-  let isLate = false;
-  const stop = () => killGroup(child);
-  const timer = setTimeout(() => {
-    isLate = true;
-    stop();
-  }, timeoutSeconds * 1000);
-  signal?.addEventListener('abort', stop);
-  try {
-    await once(child, 'exit');
-  } finally {
-    clearTimeout(timer);
-    signal?.removeEventListener('abort', stop);
-    stop();
-  }
+  const { timedOut } = await superviseGroup(child, timeoutSeconds * 1000, signal);
   await Promise.race([closed, sleep(DRAIN_MS, undefined, { ref: false })]);
   child.stderr.destroy();
 
   if (child.exitCode === 0) return undefined;
-  if (isLate) return `did not finish within ${timeoutSeconds} s`;
+  if (timedOut) return `did not finish within ${timeoutSeconds} s`;
   const ending = child.signalCode
     ? `was ended by ${child.signalCode}`
     : `exited with code ${child.exitCode}`;

@@ -1,4 +1,5 @@
 import type { ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
 
 export function killGroup({ pid }: ChildProcess, signal: NodeJS.Signals = 'SIGKILL'): void {
   try {
@@ -6,6 +7,25 @@ export function killGroup({ pid }: ChildProcess, signal: NodeJS.Signals = 'SIGKI
   } catch {
     // The group is already gone.
   }
+}
+
+/** Waits for a detached child, whose group is killed at its exit, at the timeout or on the signal. */
+export async function superviseGroup(child: ChildProcess, timeoutMs: number, signal?: AbortSignal) {
+  const stop = () => killGroup(child);
+  let timedOut = false;
+  const deadline = setTimeout(() => {
+    timedOut = true;
+    stop();
+  }, timeoutMs);
+  signal?.addEventListener('abort', stop);
+  try {
+    await once(child, 'exit');
+  } finally {
+    clearTimeout(deadline);
+    signal?.removeEventListener('abort', stop);
+    stop();
+  }
+  return { timedOut };
 }
 
 /** Whether a shell can give a process a variable of this name. */

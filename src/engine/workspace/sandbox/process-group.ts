@@ -1,8 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { COMMAND_OUTPUT_MAX_BYTES, REPORT_MAX_BYTES } from '../../../domain/limits.js';
 import { clip } from '../../../domain/text.js';
-import { killGroup } from '../processes.js';
+import { superviseGroup } from '../processes.js';
 import type { CommandResult } from '../types.js';
 import { BoundedOutput } from './bounded-output.js';
 import { openOutputPipes } from './output-pipes.js';
@@ -61,20 +60,7 @@ async function supervise(starter: string, [out, error = out]: number[], launch: 
   // A shell that could not start reads nothing, which `hasStarted` reports.
   child.stdin?.on('error', () => {}).write(launch.script);
 
-  const stop = () => killGroup(child);
-  let timedOut = false;
-  const deadline = setTimeout(() => {
-    timedOut = true;
-    stop();
-  }, launch.timeoutMs);
-  launch.signal?.addEventListener('abort', stop);
-  try {
-    await once(child, 'exit');
-  } finally {
-    clearTimeout(deadline);
-    launch.signal?.removeEventListener('abort', stop);
-    stop();
-  }
+  const { timedOut } = await superviseGroup(child, launch.timeoutMs, launch.signal);
   return { exitCode: child.exitCode, timedOut, hasStarted: await started };
 }
 
