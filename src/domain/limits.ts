@@ -1,7 +1,8 @@
 /** Bounds on what people and models hand in. Each is set well above real use. */
 
 const KIB = 1024;
-const MIB = 1024 * KIB;
+export const MIB = 1024 * KIB;
+export const MINUTE_MS = 60_000;
 
 export const FEATURE_ID_MAX_CHARS = 100;
 export const NAME_MAX_CHARS = 64;
@@ -30,7 +31,7 @@ export const DECISION_TEXT_MAX_CHARS = 8000;
 export const SUMMARY_MAX_CHARS = 2000;
 
 /** An outage is waited out for this long before a person is asked. */
-export const OUTAGE_MAX_MS = 60 * 60_000;
+export const OUTAGE_MAX_MS = 60 * MINUTE_MS;
 
 /** What one decision of one policy may use. A step is a function call or a turn of a loop. */
 export const POLICY_MAX_STEPS = 5_000_000;

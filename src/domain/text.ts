@@ -32,6 +32,11 @@ export function shellWord(word: string): string {
   return /^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
+/** A rough split of a shell command, good for finding the files and programs that it names. */
+export function wordsOfCommand(command: string): string[] {
+  return command.split(/[\s;&|<>()"'=]+/);
+}
+
 /** Takes the user and password out of every URL in the text. */
 export function withoutCredentials(text: string): string {
   return text.replace(/\/\/[^/\s]*@/g, '//');

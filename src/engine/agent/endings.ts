@@ -1,3 +1,4 @@
+import { MINUTE_MS } from '../../domain/limits.js';
 import { plural } from '../../domain/text.js';
 import type { AgentResult } from './entries.js';
 import { textIn, usableContent } from './replies.js';
@@ -6,7 +7,6 @@ import type { Run } from './types.js';
 const REPETITIONS_TO_NUDGE = 3;
 const REPETITIONS_TO_END = 5;
 const IDLE_REPLIES_TO_END = 4;
-const MINUTE_MS = 60_000;
 
 const NUDGE_BY_STOP_REASON: Record<string, string> = {
   max_tokens:

@@ -1,6 +1,7 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { InputError } from '../../domain/errors.js';
 import { sha256 } from '../../store/blobs.js';
+import { testCommandsOf } from '../checks/commands.js';
 import { paragraphs } from './prompts.js';
 import { record } from './record.js';
 import { present } from './tool-output.js';
@@ -62,13 +63,12 @@ async function runCall(
 }
 
 function guardDelegation(run: Run, { name, input }: Anthropic.ToolUseBlock) {
-  const { test = [] } = run.config.checks;
   const command = (input as { command?: unknown } | null)?.command;
   return run.policies.decide('delegation', {
     role: run.assignment.role,
     tool: name,
     command: typeof command === 'string' ? command : undefined,
-    testCommands: typeof test === 'string' ? [test] : test.map((suite) => suite.run),
+    testCommands: testCommandsOf(run.config.checks),
     readsSinceChange: run.conversation.readsSinceChange,
     mode: run.settings.delegation,
   });

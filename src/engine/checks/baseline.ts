@@ -4,6 +4,7 @@ import { describeCheck, describeExit, notesOnTests } from '../../domain/ratchet.
 import { Receipt } from '../../domain/receipts.js';
 import { describeFailures, hasFailed, hasRun } from '../../domain/test-results.js';
 import { rerunAnyFailure } from './flakiness.js';
+import { receiptsOf } from './receipts.js';
 import { wasNotFound } from './run-command.js';
 import type { Runner } from './runner.js';
 import type { CheckerParts } from './types.js';
@@ -32,7 +33,7 @@ export async function takeBaseline(
     const summary = 'Setup fails on the base commit. Mend the machine or checks.setup.';
     throw environmentError(summary + logTail(setupFailure), await blobs.put(setupFailure));
   }
-  const tested = receipts.map(({ receipt }) => receipt).filter(({ check }) => check === 'test');
+  const tested = receiptsOf({ receipts }).filter(({ check }) => check === 'test');
   for (const receipt of tested) {
     const log = await blobs.text(receipt.log);
     const obstacle = obstacleTo(receipt, log);

@@ -1,22 +1,22 @@
 import { requireContracts } from '../../domain/evidence.js';
 import type { Sha } from '../../domain/names.js';
 import { ratchet } from '../../domain/ratchet.js';
-import { CheckName, type CheckReport, type Receipt } from '../../domain/receipts.js';
+import type { CheckName, CheckReport } from '../../domain/receipts.js';
 import type { ChangedTest } from '../../domain/submissions.js';
 import { combine, refuse, remark, testsOf } from '../../domain/test-results.js';
 import { baselineReceipts, NO_TEST_COMMAND, takeBaseline } from './baseline.js';
 import { readChanges } from './changes.js';
+import { ALL_BUT_FORMAT } from './commands.js';
 import { rerunAnyFailure, rerunBeforeBlame } from './flakiness.js';
 import { findLeftovers } from './leftovers.js';
+import { receiptsOf } from './receipts.js';
 import { createRunner } from './runner.js';
 import { gatherEvidence } from './task-evidence.js';
 import { editedTestFiles } from './test-edits.js';
-import type { Checker, CheckerParts, CheckRun, TaskJudgement, TreeJudgement } from './types.js';
+import type { Checker, CheckerParts, TaskJudgement, TreeJudgement } from './types.js';
 import { logTail, putInWords } from './wording.js';
 
 export type { Checker };
-
-const ALL_BUT_FORMAT = CheckName.options.filter((check) => check !== 'format');
 
 type Comparison = {
   start: Sha;
@@ -107,8 +107,4 @@ export function createChecker(parts: CheckerParts): Checker {
     judgeTask,
     judgeTree,
   };
-}
-
-function receiptsOf({ receipts }: CheckRun): Receipt[] {
-  return receipts.map(({ receipt }) => receipt);
 }

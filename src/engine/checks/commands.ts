@@ -5,6 +5,8 @@ import { sha256 } from '../../store/blobs.js';
 
 export type CheckCommand = TestCommand & { check: CheckName };
 
+export const ALL_BUT_FORMAT = CheckName.options.filter((check) => check !== 'format');
+
 /** The configured commands, in the order that they run. */
 export function commandsOf(checks: ChecksConfig): CheckCommand[] {
   return CheckName.options.flatMap((check) => {
@@ -14,6 +16,13 @@ export function commandsOf(checks: ChecksConfig): CheckCommand[] {
     const fallback = check === 'test' ? checks.report : 'none';
     return commands.map((command) => ({ ...command, check, report: command.report ?? fallback }));
   });
+}
+
+/** The command line of each test suite. */
+export function testCommandsOf(checks: ChecksConfig): string[] {
+  return commandsOf(checks)
+    .filter(({ check }) => check === 'test')
+    .map(({ run }) => run);
 }
 
 /** Names all that decides a run's outcome. The tree and the setup command fix the setup key. */

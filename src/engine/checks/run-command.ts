@@ -1,6 +1,7 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { InputError } from '../../domain/errors.js';
+import { MINUTE_MS } from '../../domain/limits.js';
 import type { Sha } from '../../domain/names.js';
 import type { Receipt, TestResult } from '../../domain/receipts.js';
 import { idsOf } from '../../domain/test-results.js';
@@ -14,7 +15,6 @@ import { testPathMatcher } from './test-paths.js';
 import type { CheckerParts } from './types.js';
 
 const REPORT_FILE = 'report';
-const MINUTE_MS = 60_000;
 const MESSAGE_MAX_CHARS = 2000;
 const ASSERTION = /assert|\bexpect\(/;
 const SHELL_CANNOT_RUN = [126, 127];

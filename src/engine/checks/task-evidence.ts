@@ -17,6 +17,7 @@ import {
 } from '../../domain/test-results.js';
 import type { Change } from './changes.js';
 import { rerunEvidence } from './flakiness.js';
+import { receiptsOf } from './receipts.js';
 import type { Runner } from './runner.js';
 import { inseparableTests } from './test-edits.js';
 import { testPathMatcher } from './test-paths.js';
@@ -99,7 +100,7 @@ async function tryOnOldCode(
   return weighEvidence({
     cited,
     candidate: receipts,
-    overlay: overlay.receipts.map(({ receipt }) => receipt),
+    overlay: receiptsOf(overlay),
     inseparable: idsOf(inseparable),
   });
 }

@@ -1,8 +1,9 @@
 import { posix } from 'node:path';
 import type { ChecksConfig } from '../../domain/config.js';
 import type { TestResult } from '../../domain/receipts.js';
+import { wordsOfCommand } from '../../domain/text.js';
 import type { Change } from './changes.js';
-import { commandsOf } from './commands.js';
+import { testCommandsOf } from './commands.js';
 import { parseJson } from './reports/result.js';
 import { testPathMatcher } from './test-paths.js';
 
@@ -11,7 +12,6 @@ const RUNNER_CONFIGURATION =
 const RUNNER_KEYS = ['jest', 'mocha', 'ava', 'tap', 'nyc', 'c8'];
 const RUNNER_SECTION = /^\[(tool[.:]pytest|\[test\]|lib\])/;
 const SECTIONED_MANIFESTS = ['pyproject.toml', 'setup.cfg', 'Cargo.toml'];
-const WORD_BREAK = /[\s;&|<>()"'=]+/;
 const TASK_FILES = new Map([
   ['make', ['Makefile', 'makefile', 'GNUmakefile']],
   ['just', ['justfile', 'Justfile']],
@@ -32,9 +32,7 @@ export function editedTestFiles(changes: Change[], checks: ChecksConfig): string
 
 /** The command is frozen, but the script that it runs is part of the tree. */
 function filesNamedByTestCommands(checks: ChecksConfig): Set<string> {
-  const words = commandsOf(checks)
-    .filter(({ check }) => check === 'test')
-    .flatMap(({ run }) => run.split(WORD_BREAK));
+  const words = testCommandsOf(checks).flatMap(wordsOfCommand);
   return new Set(words.flatMap((word) => TASK_FILES.get(word) ?? posix.normalize(word)));
 }
 

@@ -1,8 +1,11 @@
 import { Handoff } from '../../domain/handoff.js';
 import { featureBranch, type Hash } from '../../domain/names.js';
-import { CheckName, Receipt } from '../../domain/receipts.js';
+import { Receipt } from '../../domain/receipts.js';
+import { testsOf } from '../../domain/test-results.js';
 import { shortSha } from '../../domain/text.js';
 import { DamagedBlobError } from '../../store/blobs.js';
+import { ALL_BUT_FORMAT } from '../checks/commands.js';
+import { receiptsOf } from '../checks/receipts.js';
 import { alteredArtifacts } from './artifacts.js';
 import { handoffChain, passingIds } from './records.js';
 import type { Scope } from './scope.js';
@@ -60,17 +63,16 @@ async function branchProblems({ feature, workspace }: Scope, { head }: Handoff):
 async function runAgain(scope: Scope, handoff: Handoff): Promise<Audit['rerun']> {
   const { blobs, checker, signal, workspace } = scope;
   const { head } = handoff;
-  const only = CheckName.options.filter((name) => name !== 'format');
   const tree = await workspace.git.treeOf(head);
-  const run = await checker.run({ tree, head, only, fresh: true, signal });
+  const run = await checker.run({ tree, head, only: ALL_BUT_FORMAT, fresh: true, signal });
   if (run.setupFailure !== undefined) {
     return { passedTests: 0, problems: [`Setup failed: ${run.setupFailure}`] };
   }
 
-  const fresh = run.receipts.map(({ receipt }) => receipt);
+  const fresh = receiptsOf(run);
   const recorded = await Promise.all(handoff.receipts.map((hash) => blobs.json(hash, Receipt)));
-  const passing = passingIds(fresh.flatMap(({ tests }) => tests));
-  const lostTests = [...passingIds(recorded.flatMap(({ tests }) => tests))]
+  const passing = passingIds(testsOf(fresh));
+  const lostTests = [...passingIds(testsOf(recorded))]
     .filter((id) => !passing.has(id))
     .map((id) => `The test "${id}" passed then and does not now.`);
   const passesNow = (command: string) =>

@@ -26,8 +26,7 @@ export async function connectTemporal(
   env: NodeJS.ProcessEnv,
   { say }: { say: (message: string) => void },
 ): Promise<Temporal> {
-  const given = Object.fromEntries(Object.entries(env).filter(([, value]) => value));
-  const named = await existingService({ ...settings.temporalEnv, ...given });
+  const named = await existingService(env, settings.temporalEnv);
   const endpoint = named ?? (await useLocalServer(settings, env, say));
   const { namespace, options } = endpoint;
   const connection = Connection.lazy(options);

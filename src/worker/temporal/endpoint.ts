@@ -21,7 +21,11 @@ export type Endpoint = {
  * The service that the environment names. A default profile that merely lies in the user's
  * Temporal configuration names none: it may well be production for some other project.
  */
-export async function existingService(env: NodeJS.ProcessEnv): Promise<Endpoint | undefined> {
+export async function existingService(
+  given: NodeJS.ProcessEnv,
+  fromSettings: NodeJS.ProcessEnv = {},
+): Promise<Endpoint | undefined> {
+  const env = { ...withoutEmpty(fromSettings), ...withoutEmpty(given) };
   if (!env.TEMPORAL_ADDRESS && !env.TEMPORAL_PROFILE && !env.TEMPORAL_CONFIG_FILE) return undefined;
   const { connectionOptions, namespace } = await readConfiguration(env);
   const { address, apiKey, tls, metadata } = connectionOptions;
@@ -37,12 +41,16 @@ export async function existingService(env: NodeJS.ProcessEnv): Promise<Endpoint 
   };
 }
 
-async function readConfiguration(env: NodeJS.ProcessEnv) {
+/** Compose files and shells pass unset variables on as empty ones, and any API key turns TLS on. */
+function withoutEmpty(env: NodeJS.ProcessEnv): Record<string, string> {
+  const entries = Object.entries(env).flatMap(([name, value]) => (value ? [[name, value]] : []));
+  return Object.fromEntries(entries);
+}
+
+async function readConfiguration(env: Record<string, string>) {
   const { loadClientConnectConfig } = await import('@temporalio/envconfig');
-  // Compose files and shells pass unset variables on as empty ones, and any API key turns TLS on.
-  const given = Object.entries(env).flatMap(([name, value]) => (value ? [[name, value]] : []));
   try {
-    return loadClientConnectConfig({ overrideEnvVars: Object.fromEntries(given) });
+    return loadClientConnectConfig({ overrideEnvVars: env });
   } catch (error) {
     throw new InputError(`The Temporal settings cannot be read: ${messageOf(error)}`);
   }

@@ -6,7 +6,6 @@ import { newInvocationId } from '../common/run.js';
 import type { FeatureRun } from './feature-run.js';
 
 const INVOCATIONS_BEFORE_ASKING = 2;
-const SUGGESTIONS_ACCEPTED = 'Use the suggested answers.';
 
 type Submitted = { kind: 'submitted'; document: Hash };
 type Invocation = { invocation: string; tier: Tier };
@@ -26,9 +25,7 @@ export async function discover(run: FeatureRun, base: Sha): Promise<Hash> {
       const outcome = await run.tryStep('discover', summary, input);
       if (outcome.kind === 'done') return outcome.value;
       const answer = await run.meet(outcome.need);
-      if (outcome.need.kind === 'questions') {
-        answers.push(answer?.text?.trim() || SUGGESTIONS_ACCEPTED);
-      }
+      if (outcome.need.kind === 'questions') answers.push(answer?.text ?? '');
     }
   });
 }

@@ -3,7 +3,11 @@ import { messageOf } from '../../../domain/errors.js';
 import { formatLabel, type InvocationLabel } from '../../../domain/invocation-label.js';
 import { INVOCATION_HEADER } from '../../../domain/names.js';
 import type { Settings } from '../../../domain/settings.js';
-import { assertDestinationAllowed } from '../../context/destinations.js';
+import {
+  ANTHROPIC_URL,
+  assertDestinationAllowed,
+  parseHttpUrl,
+} from '../../context/destinations.js';
 import { createBackOff } from './back-off.js';
 import { encodeBody } from './encode-body.js';
 import { classifyFailure, ModelError } from './errors.js';
@@ -24,7 +28,6 @@ export type ModelClient = {
   send(request: ModelRequest): Promise<ModelReply>;
 };
 
-const DEFAULT_BASE_URL = 'https://api.anthropic.com';
 /** The API sends pings while a model thinks, so a silence this long is a dead connection. */
 const STREAM_IDLE_MAX_MS = 5 * 60_000;
 
@@ -76,14 +79,14 @@ function bodyOf(request: ModelRequest): Anthropic.MessageCreateParamsStreaming {
 
 function connect(settings: Settings, streamIdleMs: number): Anthropic {
   const apiKey = settings.anthropic.apiKey?.trim();
-  const baseURL = settings.anthropic.baseUrl || DEFAULT_BASE_URL;
+  const baseURL = settings.anthropic.baseUrl || ANTHROPIC_URL;
   if (!apiKey) {
     throw new ModelError('environment', 'No API key. Set ANTHROPIC_API_KEY where the worker runs.');
   }
   if (!/^[!-~]+$/.test(apiKey)) {
     throw new ModelError('environment', 'ANTHROPIC_API_KEY holds characters that no key has.');
   }
-  if (!URL.canParse(baseURL) || !/^https?:\/\//i.test(baseURL)) {
+  if (!parseHttpUrl(baseURL)) {
     throw new ModelError('environment', 'ANTHROPIC_BASE_URL is not an http or https URL.');
   }
   try {

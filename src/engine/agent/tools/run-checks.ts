@@ -3,6 +3,7 @@ import { CheckName, type Receipt, type TestResult } from '../../../domain/receip
 import { compareTests } from '../../../domain/test-changes.js';
 import { hasFailed, idsOf, tally, testsOf } from '../../../domain/test-results.js';
 import { clip, firstLine, plural } from '../../../domain/text.js';
+import { receiptsOf } from '../../checks/receipts.js';
 import type { CheckRun } from '../../checks/types.js';
 import { paragraphs, section } from '../prompts.js';
 import type { Run } from '../types.js';
@@ -43,10 +44,6 @@ export const runChecksTool = defineTool('run_checks', Input, async ({ only }, ru
 export function checkWork(run: Run, only?: CheckName[]): Promise<CheckRun> {
   const { checker, conversation, assignment, signal } = run;
   return checker.run({ tree: conversation.tree, head: assignment.head, only, signal });
-}
-
-export function receiptsOf({ receipts }: CheckRun): Receipt[] {
-  return receipts.map(({ receipt }) => receipt);
 }
 
 /** The tests of the commit that the work started from, whose receipt is known as a rule. */

@@ -5,10 +5,11 @@ import type { TestResult } from '../../../domain/receipts.js';
 import { type Anchor, type AnchoredNote, Work } from '../../../domain/submissions.js';
 import { resolveTest, resolveTests } from '../../../domain/test-names.js';
 import { testsOf } from '../../../domain/test-results.js';
+import { receiptsOf } from '../../checks/receipts.js';
 import type { Run } from '../types.js';
 import { defineTool } from './define.js';
 import { nearMatches, visibleFiles } from './paths.js';
-import { checkWork, failingIds, receiptsOf, testsAtStart } from './run-checks.js';
+import { checkWork, failingIds, testsAtStart } from './run-checks.js';
 import { refuseIfAny, submitted } from './submit.js';
 
 type Resolved = { id: string } | { problem: string };

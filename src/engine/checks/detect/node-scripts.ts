@@ -1,4 +1,5 @@
 import type { TestCommand } from '../../../domain/config.js';
+import { shellWord } from '../../../domain/text.js';
 import { REPORT_FILE } from './project.js';
 
 export type Scripts = Record<string, string>;
@@ -99,7 +100,7 @@ function hasClosedQuotes(step: string): boolean {
 function withPrograms(steps: string[], { isModernYarn }: Tools): string {
   const script = steps.join(' && ');
   // Yarn 2 and later need not make a node_modules directory.
-  if (isModernYarn) return `yarn exec '${script.replaceAll("'", String.raw`'\''`)}'`;
+  if (isModernYarn) return `yarn exec ${shellWord(script)}`;
   return steps.length === 1 && script.startsWith('node ')
     ? script
     : `${LOCAL_PROGRAMS} && ${script}`;

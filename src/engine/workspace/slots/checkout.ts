@@ -1,6 +1,7 @@
 import { mkdir, rm } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
 import { InputError } from '../../../domain/errors.js';
+import { MIB } from '../../../domain/limits.js';
 import type { Sha } from '../../../domain/names.js';
 import { clip, printable } from '../../../domain/text.js';
 import { entryAt, removeTree } from '../files.js';
@@ -16,7 +17,6 @@ import { openWorkingFiles } from './working-files.js';
 
 /** Every snapshot is packed in memory and stored; hosts refuse larger files too. */
 const NEW_FILE_MAX_MIB = 100;
-const MIB = 1024 * 1024;
 
 type Parts = { cache: Cache; trees: Trees; mounts: Mounts };
 

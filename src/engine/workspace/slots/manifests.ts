@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
 import type { ChecksConfig } from '../../../domain/config.js';
+import { wordsOfCommand } from '../../../domain/text.js';
 import { sha256 } from '../../../store/blobs.js';
 import { type Listing, MODE } from '../git/trees.js';
 
@@ -37,7 +38,7 @@ const isManifest = named([
 
 /** Manifests, lockfiles, and the files that the setup command itself names, such as a script. */
 export function setupInputTest(checks: ChecksConfig): (path: string) => boolean {
-  const words = (checks.setup ?? '').split(/[\s;&|<>()"'=]+/).map((word) => posix.normalize(word));
+  const words = wordsOfCommand(checks.setup ?? '').map((word) => posix.normalize(word));
   return (path) => words.includes(path) || isManifest(path) || isLockfile(path);
 }
 

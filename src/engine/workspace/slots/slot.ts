@@ -1,6 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
+import { MINUTE_MS } from '../../../domain/limits.js';
 import type { Sha } from '../../../domain/names.js';
 import type { Settings } from '../../../domain/settings.js';
 import { entryAt, removeTree } from '../files.js';
@@ -19,8 +20,6 @@ import { coverOf, resolveInside, withoutSlash } from './paths.js';
 import { leaseSlot, returnSlot } from './pool.js';
 import { readSetupRecord, type SetupRecord, writeSetupRecord } from './setup-record.js';
 import { writeView } from './view.js';
-
-const MS_PER_MINUTE = 60_000;
 
 type Parts = {
   repo: string;
@@ -148,7 +147,7 @@ async function openSlot(parts: Parts, request: SlotRequest, lease: Lease, grants
   async function runSetup(command: string) {
     if (isAgents) granted = await placeGrantedFiles(grants, root, checkout.tracked());
     try {
-      const timeoutMs = checks.timeoutMinutes * MS_PER_MINUTE;
+      const timeoutMs = checks.timeoutMinutes * MINUTE_MS;
       return await run({ command, timeoutMs, signal }, true);
     } finally {
       if (isAgents) await removeGrantedFiles(root, granted);
