@@ -26,7 +26,6 @@ describe.each(hasSandbox() ? ['none', 'auto'] : ['none'])('with sandbox %s', (sa
       timedOut: false,
       output: 'one\ntwo\nthree\n',
       stdout: '',
-      omittedBytes: 0,
     });
   });
 
@@ -122,7 +121,6 @@ describe.each(hasSandbox() ? ['none', 'auto'] : ['none'])('with sandbox %s', (sa
 test('C5: of 500 MB of output, the start and the end are kept', async () => {
   const { run } = shellWith({ sandbox: 'none' }, operatorEnv);
   const result = await run('echo first; head -c 500000000 /dev/zero; echo last');
-  expect(result.omittedBytes).toBe(500_000_011 - COMMAND_OUTPUT_MAX_BYTES);
   expect(result.output.length).toBeLessThan(COMMAND_OUTPUT_MAX_BYTES + 100);
   expect(result.output.slice(0, 6) + result.output.slice(-5)).toBe('first\nlast\n');
 });

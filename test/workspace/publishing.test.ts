@@ -20,7 +20,7 @@ describe.each([
 ])('publishing to %s', (_, originOf) => {
   const start = () => startFeature({ repo: originOf(createRepository({ 'a.txt': 'one' })) });
 
-  test('creates, advances and rewinds a branch, only ever from an expected tip', async () => {
+  test('creates and advances a branch, and rewinds it only from an expected tip', async () => {
     const { branches, branch, repo, commit } = await start();
     const first = await commit({ 'a.txt': '1' });
     const second = await commit({ 'a.txt': '2' }, first);
@@ -28,12 +28,8 @@ describe.each([
 
     expect(await branches.tip(branch)).toBeUndefined();
     expect(await Promise.all([publish(first), publish(first)])).toEqual([MOVED, MOVED]);
-    expect(await publish(second)).toEqual({ kind: 'diverged', tip: first });
-    expect(await publish(second, { allowFastForward: true })).toEqual(MOVED);
-    expect(await publish(first, { allowFastForward: true })).toEqual({
-      kind: 'diverged',
-      tip: second,
-    });
+    expect(await publish(second)).toEqual(MOVED);
+    expect(await publish(first)).toEqual({ kind: 'diverged', tip: second });
 
     const kept = await branches.keep('before-rewind', second);
     expect(await publish(first, { expected: [second] })).toEqual(MOVED);
@@ -61,9 +57,7 @@ describe.each([
     await branches.publish(feature.branch, base, { expected: [] });
     await branches.keep('old', base);
     git(repo, 'branch', `breakwater/${id}0`);
-    git(repo, 'branch', 'spare');
 
-    await branches.remove('spare');
     await removeBranches(repo, id);
     await removeBranches(repo, id);
     expect(refsOf(repo)).toEqual([`refs/heads/breakwater/${id}0`, 'refs/heads/main']);
@@ -162,7 +156,9 @@ test("a person's fix is found by any name, and outlives it", async () => {
   await expect(branches.find('--all')).rejects.toThrow('"--all" is not a branch, tag or commit');
 
   git(repo, 'switch', '--quiet', 'main');
-  expect(await (await onAnotherWorker(feature)).git.parentsOf(fix)).toEqual([feature.base]);
+  expect(await (await onAnotherWorker(feature)).git.commitsBetween(feature.base, fix)).toEqual([
+    fix,
+  ]);
 });
 
 test("a branch goes on to the checkout's own remote, but never over someone's work there", async () => {

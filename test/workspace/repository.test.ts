@@ -28,8 +28,7 @@ test('files, changes and history are read from commits and trees alike', async (
     'modified a.txt',
     'deleted src/b.txt',
   ]);
-  expect(await feature.git.diff(base, next, ['a.txt'])).toMatch(/-one\n\+uno\n$/);
-  expect(await feature.git.diffstat(base, next)).toContain('3 files changed');
+  expect(await feature.git.diff(base, next)).toContain('-one\n+uno\n');
   expect(await feature.git.log(base, next)).toEqual([
     { commit: next, parents: [base], date: '2026-01-02T03:04:05.000Z', message: 'Change' },
   ]);
@@ -119,7 +118,7 @@ test("the base and a person's commits outlive the branches that they came from",
   git(repo, 'reflog', 'expire', '--expire=now', '--all');
   git(repo, 'gc', '--quiet', '--prune=now');
 
-  expect(await (await onAnotherWorker(feature)).git.parentsOf(middle)).toEqual([feature.base]);
+  expect(await (await onAnotherWorker(feature)).git.isAncestor(feature.base, middle)).toBe(true);
   const elsewhere = await onAnotherWorker(feature);
   expect(String(await elsewhere.git.readFile(ours, 'theirs.txt'))).toBe('2');
 });

@@ -99,7 +99,7 @@ test('R7: CRLF, a byte-order mark, binary data and modes pass through, whatever 
     const tree = await slot.snapshot();
     expect(String(await feature.git.readFile(tree, 'dos.txt'))).toBe('\ufeffa\r\n$Id$\r\nb\r\n');
     expect(await feature.git.readFile(tree, 'data.bin')).toEqual(binary);
-    expect(await feature.git.diff(feature.tree, tree, ['run'])).toMatch(/^index \S+ 100755$/m);
+    expect(await feature.git.diff(feature.tree, tree)).toContain('100755\n--- a/run\n');
   });
 });
 

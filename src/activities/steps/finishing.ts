@@ -41,8 +41,7 @@ async function mergeInto(
   base: string,
   { head, branch }: Report,
 ): Promise<Delivery> {
-  const options = { expected: [], allowFastForward: true };
-  const published = await scope.workspace.branches.publish(base, head, options);
+  const published = await scope.workspace.branches.publish(base, head, { expected: [] });
   if (published.kind === 'diverged') return { hasBaseMoved: true };
   return { notice: whyNotMoved(base, head, published) ?? `Merged ${branch} into ${base}.` };
 }

@@ -38,8 +38,7 @@ export async function publishHandoff(scope: Scope, publication: Publication) {
 async function moveFeatureBranch(scope: Scope, head: Sha): Promise<string | null> {
   const { branches } = scope.workspace;
   const branch = featureBranch(scope.feature.id);
-  const moveFrom = (expected: Sha[]) =>
-    branches.publish(branch, head, { expected, allowFastForward: true });
+  const moveFrom = (expected: Sha[]) => branches.publish(branch, head, { expected });
   let published = await moveFrom([]);
   if (published.kind === 'diverged' && (await marksOf(scope).has(MARKS.rewound(published.tip)))) {
     published = await moveFrom([published.tip]);

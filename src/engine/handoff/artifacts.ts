@@ -59,7 +59,7 @@ export async function commitArtifacts(scope: Scope, request: ArtifactsCommit): P
   }
   if (isPublished(scope)) {
     const branch = artifactsBranch(scope.feature.id);
-    await branches.publish(branch, commit, { expected: [], allowFastForward: true });
+    await branches.publish(branch, commit, { expected: [] });
   }
   return commit;
 }

@@ -32,13 +32,13 @@ export function openBranches({ featureId, cache, origin, objects, git }: Parts):
   async function tryPublish(
     branch: string,
     commit: Sha,
-    { expected, allowFastForward }: PublishOptions,
+    { expected }: PublishOptions,
   ): Promise<Published | undefined> {
     const ref = branchRef(branch);
     const from = await tip(branch);
     if (from === commit) return { kind: 'moved' };
     const isFastForward = async () => !from || git.isAncestor(from, commit);
-    if (from && !expected.includes(from) && !(allowFastForward && (await isFastForward()))) {
+    if (from && !expected.includes(from) && !(await isFastForward())) {
       return { kind: 'diverged', tip: from };
     }
     const directory = await checkoutHolding(origin, ref);
@@ -80,10 +80,6 @@ export function openBranches({ featureId, cache, origin, objects, git }: Parts):
         if (published) return published;
       }
       throw new Error(`${branch} kept moving while it was being published.`);
-    },
-    async remove(branch) {
-      await cache.prepare();
-      await removeRefs(origin, cache.own, [branchRef(branch)]);
     },
   };
 }

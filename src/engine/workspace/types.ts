@@ -15,7 +15,6 @@ export type Repository = {
   /** Like `ensure`, but says whether the commit could be had. */
   has(commit: Sha): Promise<boolean>;
   treeOf(commit: Sha): Promise<Sha>;
-  parentsOf(commit: Sha): Promise<Sha[]>;
   /** A commit is its own ancestor. */
   isAncestor(ancestor: Sha, descendant: Sha): Promise<boolean>;
   /** The commit that a full or abbreviated id names among those already here. */
@@ -33,8 +32,7 @@ export type Repository = {
   readFiles(treeish: Sha, paths: string[]): Promise<Map<string, Buffer>>;
   /** A rename is a deletion and an addition. */
   changedFiles(from: Sha, to: Sha): Promise<ChangedFile[]>;
-  diff(from: Sha, to: Sha, paths?: string[]): Promise<string>;
-  diffstat(from: Sha, to: Sha): Promise<string>;
+  diff(from: Sha, to: Sha): Promise<string>;
   /** The same input gives the same id. The objects are in the store before this returns. */
   commit(commit: NewCommit): Promise<Sha>;
   /** Merges two commits. Conflicting files hold markers in the tree. */
@@ -48,10 +46,8 @@ export type Repository = {
 };
 
 export type PublishOptions = {
-  /** The tips that the branch may be moved from, in any direction. An absent branch is created. */
+  /** An absent branch is created, and one that is behind moves up. Any other tip must be listed. */
   expected: Sha[];
-  /** Also move it from any ancestor of the new commit. */
-  allowFastForward?: boolean;
 };
 
 export type Published =
@@ -76,7 +72,6 @@ export type Branches = {
    * repository's remote `origin`, or else the repository itself. It never forces.
    */
   pushUpstream(branch: string, commit: Sha): Promise<string>;
-  remove(branch: string): Promise<void>;
 };
 
 export type SlotRequest = {
@@ -105,7 +100,6 @@ export type CommandResult = {
   output: string;
   /** Standard output alone, when `keepStdout` asked for it. */
   stdout: string;
-  omittedBytes: number;
 };
 
 export type SetupResult = { ok: true } | { ok: false; output: string };

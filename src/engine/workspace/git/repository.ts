@@ -6,26 +6,24 @@ import { GitError, line, records, unlessFailed } from './process.js';
 import { MODE, type Trees } from './trees.js';
 
 const STATUSES: Record<string, ChangedFile['status']> = { A: 'added', D: 'deleted' };
-const DIFFSTAT_COLUMNS = 160;
 
 export function openRepository(cache: Cache, objects: Objects, trees: Trees): Repository {
   const { git } = cache;
-  const headers = new Map<Sha, { tree: Sha; parents: Sha[] }>();
+  const treeIds = new Map<Sha, Sha>();
 
   async function onCommits(commits: Sha[], args: string[]): Promise<Buffer> {
     for (const commit of commits) await objects.ensure(commit);
     return objects.needing(commits, () => git(args));
   }
 
-  async function headerOf(commit: Sha) {
+  async function treeOf(commit: Sha): Promise<Sha> {
     // Even when the answer is remembered, the caller is about to use the objects.
     await objects.ensure(commit);
-    const known = headers.get(commit);
+    const known = treeIds.get(commit);
     if (known) return known;
-    const output = await onCommits([commit], ['log', '-1', '--format=%T %P', commit]);
-    const [tree = '', ...parents] = line(output).trim().split(' ');
-    headers.set(commit, { tree, parents });
-    return { tree, parents };
+    const tree = line(await onCommits([commit], ['log', '-1', '--format=%T', commit]));
+    treeIds.set(commit, tree);
+    return tree;
   }
 
   async function log(from: Sha, to: Sha): Promise<LogEntry[]> {
@@ -42,8 +40,8 @@ export function openRepository(cache: Cache, objects: Objects, trees: Trees): Re
     return found && line(found);
   }
 
-  function compare(from: Sha, to: Sha, options: string[], paths: string[] = []): Promise<Buffer> {
-    const args = ['diff-tree', '-r', ...options, from, to, '--', ...paths];
+  function compare(from: Sha, to: Sha, options: string[]): Promise<Buffer> {
+    const args = ['diff-tree', '-r', ...options, from, to, '--'];
     return objects.needing([from, to], () => git(args));
   }
 
@@ -81,8 +79,7 @@ export function openRepository(cache: Cache, objects: Objects, trees: Trees): Re
     changedFiles,
     merge,
     has: objects.bring,
-    treeOf: async (commit) => (await headerOf(commit)).tree,
-    parentsOf: async (commit) => [...(await headerOf(commit)).parents],
+    treeOf,
     commitsBetween: async (from, to) => (await log(from, to)).map((entry) => entry.commit),
     listFiles: (treeish) => pathsWhere(treeish, (mode) => mode !== MODE.submodule),
     listSymlinks: (treeish) => pathsWhere(treeish, (mode) => mode === MODE.symlink),
@@ -95,12 +92,8 @@ export function openRepository(cache: Cache, objects: Objects, trees: Trees): Re
       const beyond = ['rev-list', '--max-count=1', ancestor, `^${descendant}`];
       return (await onCommits([descendant, ancestor], beyond)).length === 0;
     },
-    async diff(from, to, paths) {
-      if (paths?.length === 0) return '';
-      return (await compare(from, to, ['--patch', '--find-renames'], paths)).toString();
-    },
-    async diffstat(from, to) {
-      return line(await compare(from, to, [`--stat=${DIFFSTAT_COLUMNS}`, '--find-renames']));
+    async diff(from, to) {
+      return (await compare(from, to, ['--patch', '--find-renames'])).toString();
     },
     async unpack(pack) {
       await git(['unpack-objects', '-q'], { input: pack });

@@ -10,10 +10,6 @@ export class BoundedOutput {
     this.#halfBytes = Math.floor(maxBytes / 2);
   }
 
-  get omittedBytes(): number {
-    return Math.max(0, this.#totalBytes - 2 * this.#halfBytes);
-  }
-
   add(chunk: Buffer): void {
     const headRoom = Math.max(0, this.#halfBytes - this.#totalBytes);
     this.#totalBytes += chunk.length;
@@ -29,7 +25,8 @@ export class BoundedOutput {
   }
 
   text(): string {
-    const gap = this.omittedBytes > 0 ? `\n[… ${this.omittedBytes} bytes omitted …]\n` : '';
+    const omittedBytes = this.#totalBytes - 2 * this.#halfBytes;
+    const gap = omittedBytes > 0 ? `\n[… ${omittedBytes} bytes omitted …]\n` : '';
     return Buffer.concat([...this.#head, Buffer.from(gap), this.#keptTail()]).toString();
   }
 

@@ -44,8 +44,7 @@ export async function runProcessGroup(
   if (!hasStarted && !status.timedOut) {
     throw new Error(`The command could not be started: ${clip(output.text().trim())}`);
   }
-  const { omittedBytes } = output;
-  return { ...status, output: plainText(output.text()), stdout: stdout.text(), omittedBytes };
+  return { ...status, output: plainText(output.text()), stdout: stdout.text() };
 }
 
 async function supervise(starter: string, [out, error = out]: number[], launch: Launch) {
