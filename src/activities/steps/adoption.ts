@@ -7,7 +7,7 @@ import { Work } from '../../domain/submissions.js';
 import { clip, plural } from '../../domain/text.js';
 import { commitMessage, landingOf } from '../../engine/handoff/landing.js';
 import { MARKS, marksOf } from '../../engine/handoff/marks.js';
-import { combine, judgeOutsideWork } from '../../engine/handoff/outside-commits.js';
+import { judgeOutsideWork, mergeOutside } from '../../engine/handoff/outside-commits.js';
 import { Landing, taskOf } from '../../engine/handoff/records.js';
 import { storeFeedback } from '../feedback.js';
 import type { StepScope } from '../step-scope.js';
@@ -44,7 +44,7 @@ export async function adoptCommits(
       `${featureBranch(scope.feature.id)} (the verified commit is ${head}) and retry, or skip them.`,
     problems: problems.slice(0, PROBLEMS_SHOWN).map((problem) => clip(problem)),
   });
-  const { tree, problems } = await combine(scope, head, tip);
+  const { tree, problems } = await mergeOutside(scope, head, tip);
   if (problems.length > 0) return refuse(problems);
   const merge = { tree, parents: [head, tip], message: `Merge ${branch}\n`, date: input.date };
   const commit = (await git.isAncestor(head, tip)) ? tip : await git.commit(merge);
@@ -119,7 +119,7 @@ export async function acceptFix(scope: StepScope, input: Fixing): Promise<Accept
   });
   const fix = await findFix(scope, input);
   if (fix.commit === undefined) return refuse([fix.problem]);
-  const { tree, problems } = await combine(scope, head, fix.commit);
+  const { tree, problems } = await mergeOutside(scope, head, fix.commit);
   if (problems.length > 0) return refuse(problems);
 
   const task = taskOf(await blobs.json(input.plan, Plan), input.task);

@@ -7,9 +7,9 @@ import { type DiscoverBrief, discoverAssignment } from './roles/discover.js';
 import { type ImplementBrief, implementAssignment } from './roles/implement.js';
 import { type PlanBrief, planAssignment } from './roles/plan.js';
 import { type ReviewBrief, reviewAssignment } from './roles/review.js';
-import type { Scope, Services } from './types.js';
+import type { AgentScope, Services } from './types.js';
 
-export type { AgentResult, Scope };
+export type { AgentResult, AgentScope };
 
 /**
  * Each call is one invocation. Made again with the same brief, on any worker, it goes on from its
@@ -17,14 +17,14 @@ export type { AgentResult, Scope };
  */
 export function createAgents(services: Services) {
   return {
-    discover: (scope: Scope, brief: DiscoverBrief): Promise<AgentResult<SpecDraft>> =>
+    discover: (scope: AgentScope, brief: DiscoverBrief): Promise<AgentResult<SpecDraft>> =>
       invoke(services, scope, discoverAssignment(scope, brief)),
-    plan: (scope: Scope, brief: PlanBrief): Promise<AgentResult<Plan>> =>
+    plan: (scope: AgentScope, brief: PlanBrief): Promise<AgentResult<Plan>> =>
       invoke(services, scope, planAssignment(scope, brief)),
     /** Also gives the tree of the files as the agent left them, whatever the result. */
-    implement: (scope: Scope, brief: ImplementBrief) =>
+    implement: (scope: AgentScope, brief: ImplementBrief) =>
       invoke<Work>(services, scope, implementAssignment(scope, brief)),
-    review: async (scope: Scope, brief: ReviewBrief): Promise<AgentResult<Review>> =>
+    review: async (scope: AgentScope, brief: ReviewBrief): Promise<AgentResult<Review>> =>
       invoke(services, scope, await reviewAssignment(scope, brief)),
   };
 }

@@ -7,12 +7,12 @@ import { type AgentResult, toEntry } from './entries.js';
 import { converse } from './loop.js';
 import { openConversation } from './opening.js';
 import { replay } from './record.js';
-import type { Assignment, Run, Scope, Services, Setting } from './types.js';
+import type { AgentScope, Assignment, Run, Services, Setting } from './types.js';
 
 /** Runs an invocation to its end, from wherever its journal says that it stands. */
 export async function invoke<Value>(
   services: Services,
-  scope: Scope,
+  scope: AgentScope,
   assignment: Assignment,
 ): Promise<AgentResult<Value> & { tree: Sha }> {
   const { workspace, config, redactor, signal } = scope;
@@ -36,7 +36,7 @@ export async function invoke<Value>(
   });
 }
 
-async function begin(given: Services & Scope, assignment: Assignment, parent: string | null) {
+async function begin(given: Services & AgentScope, assignment: Assignment, parent: string | null) {
   const { store, config, workspace, signal } = given;
   const { invocation, subject, role, tier, input } = assignment;
   signal.throwIfAborted();

@@ -25,7 +25,7 @@ export type Services = {
 };
 
 /** What belongs to one feature and one try. */
-export type Scope = {
+export type AgentScope = {
   workspace: Workspace;
   checker: Checker;
   redactor: Redactor;
@@ -64,7 +64,7 @@ export type Assignment = Brief & {
 
 /** One try at an invocation, before it has a conversation. */
 export type Setting = Services &
-  Scope & {
+  AgentScope & {
     featureId: string;
     assignment: Assignment;
     journal: Journal;

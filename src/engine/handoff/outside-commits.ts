@@ -5,7 +5,7 @@ import { passingIds, readTests } from './records.js';
 import type { Scope } from './scope.js';
 
 /** The tree that holds both commits, or the reasons why there is none. */
-export async function combine({ workspace }: Scope, head: Sha, incoming: Sha) {
+export async function mergeOutside({ workspace }: Scope, head: Sha, incoming: Sha) {
   const { tree, conflicts } = await workspace.git.merge(head, incoming);
   return { tree, problems: conflicts.map((path) => `${path} has a merge conflict.`) };
 }

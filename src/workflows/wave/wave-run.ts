@@ -3,8 +3,8 @@ import type { Tier } from '../../domain/config.js';
 import type { GateRequest, Need } from '../../domain/gates.js';
 import type { Hash, Sha } from '../../domain/names.js';
 import type { InWave } from '../../domain/steps.js';
+import { Limiter } from '../common/limiter.js';
 import { type Answer, Run } from '../common/run.js';
-import { Slots } from '../common/slots.js';
 import {
   WAVE_REQUEST_SIGNAL,
   type WaveInput,
@@ -18,8 +18,8 @@ export class WaveRun extends Run {
   readonly number: number;
   /** The verified commit that the wave started from. */
   readonly start: Sha;
-  readonly agents: Slots;
-  readonly merges = new Slots(1);
+  readonly agents: Limiter;
+  readonly merges = new Limiter(1);
   readonly result: WaveResult;
   readonly merged: string[] = [];
   /** Who reviews the merged tree. */
@@ -34,7 +34,7 @@ export class WaveRun extends Run {
     this.start = handoff.head;
     this.handoffHash = handoffHash;
     this.reviewer = terms.roles.review;
-    this.agents = new Slots(terms.waves.parallel);
+    this.agents = new Limiter(terms.waves.parallel);
     this.result = { head: handoff.head, plan: handoff.plan, landings: [], skipped: [], replan: [] };
     setHandler(waveReplySignal, (reply) => {
       if (reply?.id) this.replies.set(reply.id, reply);

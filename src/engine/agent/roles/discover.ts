@@ -3,7 +3,7 @@ import { fitStart } from '../../context/fit.js';
 import { windowFor } from '../../context/window.js';
 import { paragraphs, section } from '../prompts.js';
 import { askTool, giveUpTool, submitSpecTool } from '../tools/submit.js';
-import type { Assignment, Brief, Scope } from '../types.js';
+import type { AgentScope, Assignment, Brief } from '../types.js';
 import { COMMON_TOOLS } from './explore.js';
 import { repositoryInstructions, repositoryOverview } from './material.js';
 
@@ -15,7 +15,7 @@ export type DiscoverBrief = Brief & {
   answers: string[];
 };
 
-export function discoverAssignment(scope: Scope, brief: DiscoverBrief): Assignment {
+export function discoverAssignment(scope: AgentScope, brief: DiscoverBrief): Assignment {
   const { invocation, tier, request, base, canAsk, answers } = brief;
   const { openingTokens } = windowFor(tier, scope.config.context);
   return {

@@ -7,7 +7,7 @@ import { runChecksTool } from '../tools/run-checks.js';
 import { giveUpTool } from '../tools/submit.js';
 import { submitWorkTool } from '../tools/submit-work.js';
 import { editFileTool, revertFileTool, writeFileTool } from '../tools/write.js';
-import type { Assignment, Scope } from '../types.js';
+import type { AgentScope, Assignment } from '../types.js';
 import { COMMON_TOOLS } from './explore.js';
 import {
   describeChecks,
@@ -32,7 +32,7 @@ export type ImplementBrief = WaveBrief & {
   previous?: string;
 };
 
-export function implementAssignment(scope: Scope, brief: ImplementBrief): Assignment {
+export function implementAssignment(scope: AgentScope, brief: ImplementBrief): Assignment {
   const { invocation, tier, task, wave, handoff, spec, plan, start, tree, previous } = brief;
   const findings = bullets(brief.findings);
   const { openingTokens } = windowFor(tier, scope.config.context);

@@ -9,7 +9,7 @@ import { treeSource } from '../../context/packs/source.js';
 import { estimateTokens } from '../../context/tokens.js';
 import { bullets, paragraphs, tagged } from '../prompts.js';
 import { offLimits } from '../tools/paths.js';
-import type { Scope } from '../types.js';
+import type { AgentScope } from '../types.js';
 
 const INSTRUCTION_FILES = ['AGENTS.md', 'CLAUDE.md'];
 /** With less room than this, a quotation would be all frame and no content. */
@@ -20,7 +20,7 @@ const OWN_SECTIONS_MAX_SHARE = 0.4;
 const READ_THE_SPEC = 'Read the artifact "spec".';
 
 /** What the repository tells agents about itself. */
-export async function repositoryInstructions(scope: Scope, commit: Sha, maxTokens: number) {
+export async function repositoryInstructions(scope: AgentScope, commit: Sha, maxTokens: number) {
   const source = treeSource(scope.workspace.git, commit);
   const isOffLimits = offLimits(scope.config);
   for (const name of INSTRUCTION_FILES) {
@@ -35,7 +35,7 @@ export async function repositoryInstructions(scope: Scope, commit: Sha, maxToken
 
 /** The same bytes for every task of a wave. */
 export async function waveBackground(
-  scope: Scope,
+  scope: AgentScope,
   { commit, spec, tasks }: { commit: Sha; spec: string; tasks: Task[] },
   maxTokens: number,
 ): Promise<string> {
@@ -50,7 +50,12 @@ export async function waveBackground(
 }
 
 /** A task's criteria are among its pinned facts, so the wave's are not quoted here as well. */
-async function sectionsFor({ redactor }: Scope, spec: string, tasks: Task[], ofTheWave: Task[]) {
+async function sectionsFor(
+  { redactor }: AgentScope,
+  spec: string,
+  tasks: Task[],
+  ofTheWave: Task[],
+) {
   const sections = specSlice(readSpec(spec), tasks);
   const texts = sections.map((section) => withCriteriaAssigned(section, ofTheWave));
   return Promise.all(texts.map((text) => redactor.redact(text)));
@@ -58,7 +63,7 @@ async function sectionsFor({ redactor }: Scope, spec: string, tasks: Task[], ofT
 
 /** The task's files, after any of its spec sections for which the background had no room. */
 export async function taskMaterial(
-  scope: Scope,
+  scope: AgentScope,
   { task, spec, start, tree }: { task: Task; spec: string; start: Sha; tree: Sha },
   {
     maxTokens,
@@ -76,13 +81,18 @@ export async function taskMaterial(
 }
 
 /** A short tree and the manifests, for a role that has yet to find its way. */
-export function repositoryOverview(scope: Scope, commit: Sha, maxTokens: number, tree = commit) {
+export function repositoryOverview(
+  scope: AgentScope,
+  commit: Sha,
+  maxTokens: number,
+  tree = commit,
+) {
   const request = { paths: [], goal: 'An overview of the repository', commit, tree };
   return pack(scope, request, Math.min(maxTokens, OVERVIEW_MAX_TOKENS));
 }
 
 async function pack(
-  { workspace, config, redactor }: Scope,
+  { workspace, config, redactor }: AgentScope,
   { commit, tree, ...request }: { paths: string[]; goal: string; commit: Sha; tree: Sha },
   maxTokens: number,
 ): Promise<string> {
@@ -95,7 +105,7 @@ async function pack(
 }
 
 /** A diff that names secret and hidden files, and does not show them. */
-export async function visibleDiff({ workspace, config }: Scope, from: Sha, to: Sha) {
+export async function visibleDiff({ workspace, config }: AgentScope, from: Sha, to: Sha) {
   const { git } = workspace;
   const changed = await git.changedFiles(from, to);
   const isOffLimits = offLimits(config);
@@ -109,7 +119,7 @@ export async function visibleDiff({ workspace, config }: Scope, from: Sha, to: S
 }
 
 export async function quoteDiff(
-  { redactor }: Scope,
+  { redactor }: AgentScope,
   name: string,
   diff: string,
   maxTokens: number,

@@ -5,7 +5,7 @@ import { fitStart } from '../../context/fit.js';
 import { windowFor } from '../../context/window.js';
 import { bullets, paragraphs, section, tagged } from '../prompts.js';
 import { giveUpTool, submitPlanTool } from '../tools/submit.js';
-import type { Assignment, Brief, Scope } from '../types.js';
+import type { AgentScope, Assignment, Brief } from '../types.js';
 import { COMMON_TOOLS } from './explore.js';
 import { describeChecks } from './facts.js';
 import { repositoryInstructions, repositoryOverview } from './material.js';
@@ -22,7 +22,7 @@ export type PlanBrief = Brief & {
   revision?: { plan: Plan; feedback: string };
 };
 
-export function planAssignment(scope: Scope, brief: PlanBrief): Assignment {
+export function planAssignment(scope: AgentScope, brief: PlanBrief): Assignment {
   const { invocation, tier, request, spec, head, merged, revision } = brief;
   const { openingTokens } = windowFor(tier, scope.config.context);
   const artifacts: Record<string, string> = { request, spec };

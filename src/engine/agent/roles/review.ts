@@ -10,7 +10,7 @@ import {
 import { estimateTokens } from '../../context/tokens.js';
 import { bullets, paragraphs, section } from '../prompts.js';
 import { giveUpTool, submitReviewTool } from '../tools/submit.js';
-import type { Assignment, Scope } from '../types.js';
+import type { AgentScope, Assignment } from '../types.js';
 import { COMMON_TOOLS } from './explore.js';
 import {
   describeStanding,
@@ -40,7 +40,7 @@ const STRENGTH: Record<CheckReport['strength'], string> = {
 const WAVE_REVIEW =
   'These tasks were each approved alone and are now merged. Judge only how they fit together: names, formats and assumptions that disagree, and work done twice.';
 
-export async function reviewAssignment(scope: Scope, brief: ReviewBrief): Promise<Assignment> {
+export async function reviewAssignment(scope: AgentScope, brief: ReviewBrief): Promise<Assignment> {
   const { invocation, tier, subject, tasks, wave, handoff, spec, start, commit, earlier } = brief;
   await scope.workspace.git.ensure(commit);
   const diff = await visibleDiff(scope, start, commit);

@@ -22,9 +22,9 @@ export function importsOf(path: string, text: string, listing: Listing): string[
 }
 
 /** The directories above a path, nearest first, down to `.`. */
-export function ancestorsOf(path: string): string[] {
+export function directoriesAbove(path: string): string[] {
   const parent = posix.dirname(path);
-  return parent === path ? [] : [parent, ...ancestorsOf(parent)];
+  return parent === path ? [] : [parent, ...directoriesAbove(parent)];
 }
 
 /** For each import, the paths that it may mean, likeliest first. */
@@ -37,7 +37,7 @@ function guessesFor(path: string, ending: string, text: string): string[][] {
   if (ending === '.rs') return each(RUST_IMPORT).map((match) => rustGuesses(path, match));
   if (ending !== '.java') return [];
   return each(JAVA_IMPORT).map(([, name = '']) =>
-    below(ancestorsOf(path), [`${name.replaceAll('.', '/')}.java`]),
+    below(directoriesAbove(path), [`${name.replaceAll('.', '/')}.java`]),
   );
 }
 
@@ -49,7 +49,7 @@ function scriptGuesses(path: string, specifier: string): string[] {
 
 function pythonGuesses(path: string, match: string[]): string[][] {
   const [, dots = '', from = '', names = '', plain] = match;
-  const ancestors = ancestorsOf(path);
+  const ancestors = directoriesAbove(path);
   const roots = dots ? ancestors.slice(dots.length - 1, dots.length) : [...ancestors, 'src'];
   const module = (plain ?? from).replaceAll('.', '/');
   const members = names
@@ -62,12 +62,14 @@ function rustGuesses(path: string, [, child, used = '']: string[]): string[] {
   const parts = (child ?? used).split('::');
   const stems = parts.map((_, dropped) => parts.slice(0, parts.length - dropped).join('/'));
   const names = stems.flatMap((stem) => [`${stem}.rs`, `${stem}/mod.rs`]);
-  return below([path.replace(/\.rs$/, ''), ...ancestorsOf(path)], names);
+  return below([path.replace(/\.rs$/, ''), ...directoriesAbove(path)], names);
 }
 
 /** An import names a directory by its module's name and then its path within the module. */
 function goImports(path: string, text: string, listing: Listing): string[] {
-  const root = ancestorsOf(path).find((directory) => listing.has(posix.join(directory, 'go.mod')));
+  const root = directoriesAbove(path).find((directory) =>
+    listing.has(posix.join(directory, 'go.mod')),
+  );
   return [...text.matchAll(GO_IMPORT)].flatMap(([, name = '']) => {
     const parts = name.split('/');
     const packages = parts

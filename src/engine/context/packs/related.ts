@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { groupBy } from '../../../domain/group-by.js';
-import { ancestorsOf, importsOf, type Listing } from './imports.js';
+import { directoriesAbove, importsOf, type Listing } from './imports.js';
 
 const TESTS_MAX = 20;
 const TESTS_MAX_PER_FILE = 2;
@@ -78,7 +78,7 @@ function closeness(a: string, b: string): number {
 }
 
 function manifestsAbove(paths: string[], listing: Listing): string[] {
-  return [...new Set(['.', ...paths.flatMap(ancestorsOf)])]
+  return [...new Set(['.', ...paths.flatMap(directoriesAbove)])]
     .flatMap((directory) => MANIFESTS.map((name) => posix.join(directory, name)))
     .filter((path) => listing.has(path));
 }

@@ -1,7 +1,7 @@
 import { condition } from '@temporalio/workflow';
 
 /** Lets so many pieces of workflow code run at once, in the order that they asked. */
-export class Slots {
+export class Limiter {
   private asked = 0;
   private finished = 0;
 
