@@ -1,12 +1,14 @@
 import { sql } from 'kysely';
 import { createBlobs } from './blobs.js';
+import { createBundles } from './bundles.js';
 import type { Database } from './database.js';
 import { createEvents } from './events.js';
 import { createFeatures } from './features.js';
 import { createJournals } from './journal.js';
 import { createLedger } from './ledger.js';
-import { createBundles, createMarks, createReceipts } from './lookups.js';
+import { createMarks } from './marks.js';
 import { migrate } from './migrations.js';
+import { createReceipts } from './receipts.js';
 
 export type Store = ReturnType<typeof createStore>;
 

@@ -40,7 +40,7 @@ export type Tables = {
   marks: OfFeature & { key: Digest; value: Json };
   invocations: OfFeature & {
     key: Digest;
-    /** What never changes: id, parent, subject, role, model and window. */
+    /** Id, parent, subject and role, with the model and window of the latest try. */
     identity: Json;
     /** Attempts are counted within a series, which is one subject and role. */
     series: Digest;

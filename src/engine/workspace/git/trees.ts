@@ -25,7 +25,11 @@ export type Trees = ReturnType<typeof openTrees>;
 
 export function indexInfo(edits: Edit[]): string {
   const deleted = { mode: '0', id: '0'.repeat(EMPTY_TREE.length) };
-  return terminated(edits.map(([path, { mode, id } = deleted]) => `${mode} ${id}\t${path}`));
+  const lines = edits.map(([path, entry]) => {
+    const { mode, id } = entry ?? deleted;
+    return `${mode} ${id}\t${path}`;
+  });
+  return terminated(lines);
 }
 
 export function openTrees(cache: Cache, objects: Objects) {

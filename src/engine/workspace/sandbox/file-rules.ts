@@ -25,9 +25,9 @@ export function fileRules(
   const exposedSockets = hostSockets().filter(
     (path) => isWithinAny(path, toolchains.readable) && !isWithinAny(path, given),
   );
-  const exposedOrigin = realPaths(access.origin ? [access.origin] : []).filter(
-    (path) => isWithinAny(path, toolchains.readable) && !toolchains.readable.includes(path),
-  );
+  const isBelowToolchain = (path: string) =>
+    isWithinAny(path, toolchains.readable) && !toolchains.readable.includes(path);
+  const exposedOrigin = access.origin ? realPaths([access.origin]).filter(isBelowToolchain) : [];
   const denied = [
     ...closedByDefault(),
     ...realPaths(privateDirectories),
