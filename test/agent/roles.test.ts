@@ -36,12 +36,12 @@ describe('discovery', () => {
         kind: 'questions',
         questions: [{ text: `Question ${round}?` }],
       });
-      answers.push(`Answer ${round}`);
+      answers.push(round === 3 ? '' : `Answer ${round}`);
     }
     expect((await discover(feature, { answers })).value.title).toBe('Slugs');
     expect(feature.requests('discover')).toHaveLength(7);
     expect(textOf(feature.requests('discover')[6])).toMatch(
-      /Answer 1.*Answer 5.*No more questions/s,
+      /Answer 1.*Use the suggested answers.*Answer 5.*No more questions/s,
     );
   });
 
