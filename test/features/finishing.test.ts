@@ -103,6 +103,13 @@ test('a sync at a wave gate voids that gate, and reseals over the merged base', 
 
   expect((await feature.gate('wave')).summary).toContain('3 tests passing');
   expect(await feature.events('gate-withdrawn')).toMatchObject([{ gate: before.id }]);
+  feature.markAnswered((await feature.gate('wave')).id);
+  await feature.post('sync');
+  await feature.gate('wave');
+  expect((await feature.events('notice')).map(({ text }) => text)).toEqual([
+    'Checked and adopted 1 commit from main.',
+    'The sync changed nothing.',
+  ]);
   await feature.decide('wave', 'approve');
   await feature.closed();
   expect(git(feature.repo, 'rev-list', feature.branch)).toContain(moved);

@@ -54,8 +54,9 @@ export async function adoptCommits(
   const { changedTests } = report;
   const adopted = await git.commitsBetween(head, commit);
   const landing = await scope.blobs.putJson(Landing.parse({ adopted, changedTests }));
+  const theirs = await git.commitsBetween(head, tip);
   const lines = [
-    `Checked and adopted ${plural(adopted.length, 'commit')} from ${branch}.`,
+    `Checked and adopted ${plural(theirs.length, 'commit')} from ${branch}.`,
     ...changedTests.map(({ old }) => `The test "${old}" no longer runs.`),
   ];
   await scope.emit({ type: 'notice', text: clip(lines.join('\n')) });

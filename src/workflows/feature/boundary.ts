@@ -47,10 +47,16 @@ async function askUnlessAmended(run: FeatureRun, gate: GateRequest): Promise<Ans
 export async function amend(run: FeatureRun): Promise<void> {
   if (run.amendments.length > 0) await adopt(run, 'branch');
   for (let [next] = run.amendments; next; [next] = run.amendments) {
-    if (next.signal === 'sync') await adopt(run, 'base');
+    if (next.signal === 'sync') await sync(run);
     else await revise(run, next.payload);
     run.amendments.shift();
   }
+}
+
+async function sync(run: FeatureRun): Promise<void> {
+  const before = run.sealed;
+  await adopt(run, 'base');
+  if (run.sealed === before) run.events.emit({ type: 'notice', text: 'The sync changed nothing.' });
 }
 
 async function revise(run: FeatureRun, text: string): Promise<void> {
