@@ -59,14 +59,11 @@ export async function publish(
   const diffFrom = async (commit: Sha) => blobs.put(await git.diff(commit, head));
 
   const plan = await blobs.json(handoff.plan, Plan);
-  const published = {
-    wave,
-    head,
-    branchNotice,
-    handoff: handoffHash,
-    waveDiff: await diffFrom(before.head),
-    diff: await diffFrom(handoff.upstream ?? handoff.base),
-  };
+  const [waveDiff, diff] = await Promise.all([
+    diffFrom(before.head),
+    diffFrom(handoff.upstream ?? handoff.base),
+  ]);
+  const published = { wave, head, branchNotice, handoff: handoffHash, waveDiff, diff };
   await scope.emit(
     { type: 'planned', plan: handoff.plan, tasks: plannedTasks(plan, handoff) },
     { type: 'handoff-published', ...published },

@@ -1,3 +1,4 @@
+import type Anthropic from '@anthropic-ai/sdk';
 import { z } from 'zod';
 import { InputError } from '../../../domain/errors.js';
 import { toolDescription } from '../prompts.js';
@@ -5,6 +6,10 @@ import type { Run, Tool, ToolOutput } from '../types.js';
 
 /** Zod writes these for every integer. They cost tokens and tell a model nothing. */
 const IMPLICIT_BOUNDS: unknown[] = [Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER];
+
+type InputSchema = Anthropic.Tool.InputSchema;
+
+const jsonSchemas = new WeakMap<z.ZodType, InputSchema>();
 
 export function defineTool<Input>(
   name: string,
@@ -24,11 +29,15 @@ export function defineTool<Input>(
   };
 }
 
-function toJson(schema: z.ZodType) {
+function toJson(schema: z.ZodType): InputSchema {
+  const known = jsonSchemas.get(schema);
+  if (known) return known;
   const isNoise = (key: string, value: unknown) =>
     key === '$schema' || key === 'minLength' || IMPLICIT_BOUNDS.includes(value);
   const json = JSON.stringify(z.toJSONSchema(schema, { io: 'input' }), (key, value) =>
     isNoise(key, value) ? undefined : value,
   );
-  return { ...JSON.parse(json), type: 'object' as const };
+  const converted: InputSchema = { ...JSON.parse(json), type: 'object' };
+  jsonSchemas.set(schema, converted);
+  return converted;
 }

@@ -1,5 +1,5 @@
 import { Sha } from '../../../domain/names.js';
-import type { ChangedFile, LogEntry, Repository } from '../types.js';
+import type { ChangedFile, LogEntry, NewCommit, Repository } from '../types.js';
 import type { Cache } from './cache.js';
 import type { Objects } from './objects.js';
 import { GitError, line, records, unlessFailed } from './process.js';
@@ -40,7 +40,14 @@ export function openRepository(cache: Cache, objects: Objects, trees: Trees): Re
     return found && line(found);
   }
 
-  function compare(from: Sha, to: Sha, options: string[]): Promise<Buffer> {
+  async function commit(request: NewCommit): Promise<Sha> {
+    const made = await objects.commit(request);
+    treeIds.set(made, request.tree);
+    return made;
+  }
+
+  async function compare(from: Sha, to: Sha, options: string[]): Promise<Buffer> {
+    if (treeIds.get(from) === to) return Buffer.alloc(0);
     const args = ['diff-tree', '-r', ...options, from, to, '--'];
     return objects.needing([from, to], () => git(args));
   }
@@ -70,7 +77,7 @@ export function openRepository(cache: Cache, objects: Objects, trees: Trees): Re
 
   return {
     ensure: objects.ensure,
-    commit: objects.commit,
+    commit,
     readFiles: trees.readFiles,
     overlay: trees.overlay,
     writeTree: trees.writeTree,

@@ -1,4 +1,4 @@
-import { cp, mkdir, writeFile } from 'node:fs/promises';
+import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Sha } from '../../../domain/names.js';
 import { readTextIfPresent, removeTree } from '../files.js';
@@ -36,7 +36,7 @@ export async function writeView(cache: Cache, checkout: Checkout, view: View): P
   const lenders = borrows ? [cache.own, cache.mirror].map((at) => join(at, 'objects')) : [];
   await removeTree(directory);
   const folders = ['objects/info', 'objects/pack', 'refs/heads', 'info', 'hooks'];
-  await Promise.all(folders.map((folder) => mkdir(join(directory, folder), { recursive: true })));
+  for (const folder of folders) mkdirSync(join(directory, folder), { recursive: true });
   const boundary = borrows ? [] : await copyRecentHistory(cache, directory, view);
   const shallow = (await readTextIfPresent(join(cache.mirror, 'shallow'))) ?? '';
   const files = {
@@ -47,7 +47,7 @@ export async function writeView(cache: Cache, checkout: Checkout, view: View): P
     'objects/info/alternates': terminated(lenders, '\n'),
   };
   const written = Object.entries(files).filter(([, content]) => content !== '');
-  await Promise.all(written.map(([path, content]) => writeFile(join(directory, path), content)));
+  for (const [path, content] of written) writeFileSync(join(directory, path), content);
   await writeIndex(cache, checkout, view);
   return lenders;
 }
@@ -59,7 +59,7 @@ async function writeIndex(cache: Cache, checkout: Checkout, { staged, concealed 
     env: { GIT_WORK_TREE: checkout.root, GIT_INDEX_FILE: index },
   };
   // Git compares the index's date with the files' to know which of them it must read again.
-  await cp(checkout.index, index, { preserveTimestamps: true });
+  cpSync(checkout.index, index, { preserveTimestamps: true });
   const mounts = checkout.mounted().map(({ path }) => path);
   if (staged !== checkout.tree() || mounts.length > 0) {
     await cache.git(['read-tree', '--reset', staged], options);
