@@ -1,13 +1,16 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import rateLimit from '@fastify/rate-limit';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
-import { CHANGES_MAX_PER_MINUTE, FAILED_LOGINS_MAX_PER_MINUTE } from '../domain/limits.js';
+import {
+  CHANGES_MAX_PER_MINUTE,
+  FAILED_LOGINS_MAX_PER_MINUTE,
+  MINUTE_MS,
+} from '../domain/limits.js';
 import type { Settings } from '../domain/settings.js';
 import type { Caller } from './access.js';
 import { Refusal } from './problems.js';
 import { ensureToken } from './token.js';
 
-const MINUTE_MS = 60_000;
 const UNGUESSABLE_TOKEN_CHARS = 32;
 const BEARER = /^Bearer +(.+)$/i;
 

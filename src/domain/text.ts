@@ -49,3 +49,12 @@ export function usd(amount: number | null): string {
   if (amount === null) return 'unknown';
   return `$${amount.toFixed(amount > 0 && amount < CENT_USD ? 4 : 2)}`;
 }
+
+export function percent(share: number | null): string {
+  return share === null ? 'unknown' : `${Math.round(share * 100)}%`;
+}
+
+/** A model's id, as short as it can be said. */
+export function modelName(model: string): string {
+  return model.replace(/^claude-/, '');
+}

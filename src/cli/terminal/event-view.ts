@@ -1,6 +1,5 @@
 import type { RecordedEvent } from '../../domain/events.js';
-import { clip, firstLine, shortSha, usd } from '../../domain/text.js';
-import { modelName } from './feature-view.js';
+import { clip, firstLine, modelName, shortSha, usd } from '../../domain/text.js';
 import { dim, type Line, type Span, table, toned } from './lines.js';
 
 const REASON_MAX_CHARS = 300;

@@ -1,5 +1,5 @@
 import type { Feature, InvocationSummary, Spend, TaskState } from '../../domain/feature.js';
-import { clip, plural, shortSha, usd } from '../../domain/text.js';
+import { clip, modelName, plural, shortSha, usd } from '../../domain/text.js';
 import { bold, dim, type Lines, type Span, type Tone, table, toned } from './lines.js';
 
 const LIVE_TITLE_MAX_CHARS = 60;
@@ -36,8 +36,6 @@ export function statusOf({ status }: Feature, isStranded = false): Span {
   if (isStranded && status === 'running') return toned('yellow', 'stopped');
   return toned(STATUS_TONES[status], status);
 }
-
-export const modelName = (model: string) => model.replace(/^claude-/, '');
 
 export function describeSpend({ usd: spent, unknownUsd, budgetUsd }: Spend): string {
   const budget = budgetUsd === null ? '' : ` of ${usd(budgetUsd)}`;

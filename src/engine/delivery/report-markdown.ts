@@ -1,7 +1,7 @@
 import type { Totals } from '../../domain/measures.js';
 import type { Report } from '../../domain/report.js';
 import { describeChangedTest } from '../../domain/submissions.js';
-import { printable, shortSha, usd } from '../../domain/text.js';
+import { percent, printable, shortSha, usd } from '../../domain/text.js';
 import { describeNote } from '../handoff/state-file.js';
 
 type Facts = Omit<Report, 'markdown'>;
@@ -53,7 +53,7 @@ function criteriaTable({ criteria }: Facts): string {
 function describeEvidence({ evidence, strength }: Proof): string {
   if (evidence === 'review') return 'review alone';
   if (evidence === 'passing-test') return 'passes';
-  return strength === 'strong' ? 'failed before, passes now' : 'did not load before, passes now';
+  return strength === 'strong' ? 'failed before, passes now' : 'could not run before, passes now';
 }
 
 function tasksTable({ tasks }: Facts): string {
@@ -100,10 +100,6 @@ function measuresTable({ measures, handoffs, tasks }: Facts, merged: number): st
       ['Prompt tokens read from cache', percent(cacheShare), ''],
     ],
   );
-}
-
-function percent(share: number | null): string {
-  return share === null ? UNKNOWN : `${Math.round(share * 100)}%`;
 }
 
 function section(title: string, body: string): string[] {

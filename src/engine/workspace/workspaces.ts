@@ -3,7 +3,7 @@ import { mkdir, realpath } from 'node:fs/promises';
 import type { Settings } from '../../domain/settings.js';
 import type { Store } from '../../store/store.js';
 import { openBranches } from './branches.js';
-import { type Feature, openCache } from './git/cache.js';
+import { type FeatureKey, openCache } from './git/cache.js';
 import { openObjects } from './git/objects.js';
 import { operatorGit, serviceGit } from './git/process.js';
 import { openRemote } from './git/remote.js';
@@ -31,9 +31,9 @@ export function createWorkspaces(dependencies: Dependencies): Workspaces {
   const service = serviceGit(env, closing.signal);
   const operator = operatorGit(env, closing.signal);
   const opened = new Map<string, Workspace>();
-  const keyOf = ({ id, repo }: Feature) => `${id}/${repo}`;
+  const keyOf = ({ id, repo }: FeatureKey) => `${id}/${repo}`;
 
-  async function assemble(feature: Feature): Promise<Workspace> {
+  async function assemble(feature: FeatureKey): Promise<Workspace> {
     const { id: featureId, repo } = feature;
     const origin = openRemote(repo, operator);
     await mkdir(settings.home, { recursive: true, mode: 0o700 });

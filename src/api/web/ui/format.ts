@@ -1,6 +1,6 @@
 import type { Feature } from '../../../domain/feature.js';
 
-export { usd } from '../../../domain/text.js';
+export { modelName, percent, usd } from '../../../domain/text.js';
 
 const UNKNOWN = 'unknown';
 const SECOND_MS = 1000;
@@ -13,9 +13,6 @@ const COMPACT = new Intl.NumberFormat('en', { notation: 'compact', maximumFracti
 export const tokens = (count: number | null) =>
   count === null ? UNKNOWN : COMPACT.format(count).replace('K', 'k');
 
-export const percent = (share: number | null) =>
-  share === null ? UNKNOWN : `${Math.round(share * 100)}%`;
-
 export function duration(ms: number): string {
   if (ms < MINUTE_MS) return `${Math.round(ms / SECOND_MS)} s`;
   if (ms < HOUR_MS) return `${Math.round(ms / MINUTE_MS)} min`;
@@ -27,8 +24,6 @@ export function ago(date: string): string {
   const ms = Date.now() - Date.parse(date);
   return ms < MINUTE_MS ? 'just now' : `${duration(ms)} ago`;
 }
-
-export const modelName = (model: string) => model.replace(/^claude-/, '');
 
 export const repositoryName = (repo: string) =>
   repo

@@ -54,8 +54,7 @@ async function checkGit(): Promise<string> {
 }
 
 async function checkTemporal(settings: Settings): Promise<string> {
-  const given = Object.entries(process.env).filter(([, value]) => value);
-  if (await existingService({ ...settings.temporalEnv, ...Object.fromEntries(given) })) {
+  if (await existingService(process.env, settings.temporalEnv)) {
     const { connectTemporal } = await import('../../../worker/temporal/connect.js');
     const temporal = await connectTemporal(settings, process.env, { say: () => {} });
     await temporal.close();

@@ -9,7 +9,7 @@ import type { Settings } from '../../../domain/settings.js';
 import { createChecker } from '../../../engine/checks/checker.js';
 import { detectChecks } from '../../../engine/checks/detect.js';
 import { createRedactor, heldSecrets } from '../../../engine/secrets/redactor.js';
-import { type Feature, forgetFeature } from '../../../engine/workspace/git/cache.js';
+import { type FeatureKey, forgetFeature } from '../../../engine/workspace/git/cache.js';
 import { removeBranches } from '../../../engine/workspace/origin.js';
 import { createShell } from '../../../engine/workspace/shell.js';
 import type { Workspace } from '../../../engine/workspace/types.js';
@@ -25,7 +25,7 @@ type Trial = { checks: ChecksConfig } & (
 /** Takes the baseline of HEAD as a feature would. Only the slot stays, set up for the first one. */
 export function tryChecks(
   settings: Settings,
-  feature: Feature,
+  feature: FeatureKey,
   given: Config,
   announce: (checks: ChecksConfig, base: string) => void,
 ): Promise<Trial> {
@@ -54,7 +54,7 @@ export function tryChecks(
 
 async function withScratchWorkspace(
   settings: Settings,
-  feature: Feature,
+  feature: FeatureKey,
   use: (workspace: Workspace, store: Store, signal: AbortSignal) => Promise<Trial>,
 ): Promise<Trial> {
   const scratch = await mkdtemp(join(tmpdir(), 'breakwater-'));

@@ -17,9 +17,9 @@ const BARE_CONFIGURATION = '[core]\n\tbare = true\n\tprecomposeUnicode = true\n'
  */
 export type Cache = ReturnType<typeof openCache>;
 
-export type Feature = { id: string; repo: string };
+export type FeatureKey = { id: string; repo: string };
 
-function directoriesOf(home: string, { id, repo }: Feature) {
+function directoriesOf(home: string, { id, repo }: FeatureKey) {
   const root = join(home, 'cache', 'repositories', directoryNameFor(repo));
   return {
     root,
@@ -29,11 +29,11 @@ function directoriesOf(home: string, { id, repo }: Feature) {
 }
 
 /** Deletes a feature's objects from the cache in this data directory. */
-export function forgetFeature(home: string, feature: Feature): Promise<void> {
+export function forgetFeature(home: string, feature: FeatureKey): Promise<void> {
   return removeTree(directoriesOf(home, feature).own);
 }
 
-export function openCache(home: string, feature: Feature, service: Git) {
+export function openCache(home: string, feature: FeatureKey, service: Git) {
   const { root, mirror, own } = directoriesOf(home, feature);
 
   async function prepare(): Promise<void> {
