@@ -31,6 +31,7 @@ export type Spec = { sections: SpecSection[]; criteria: Criterion[] };
 const HEADING = /^#{1,3}\s+(.+)/;
 const CODE_FENCE = /^\s*(`{3,}(?!.*`)|~{3,})/;
 const LIST_ITEM = /^\s*(?:[-*+]|\d+[.)]) +(?:\[[ xX]\] +)?(.+)/;
+const BLANK_OR_BLOCK_START = /^\s*($|#{1,6}\s|[>|]|[-=*_]{3,}\s*$)/;
 const CRITERION = /^(?:\*\*([A-Za-z0-9][\w.-]*)\*\* —|\**(AC-?\d+)\**:\**) (.+)/;
 const WORD_OR_PATH = /\.?[\p{L}\p{N}_]+(?:[./-]+[\p{L}\p{N}_]+)*/gu;
 const SHARED_SECTION = /^(non-goals|decisions|assumptions|design)$/;
@@ -58,7 +59,7 @@ type Line = { line: string; isInCode: boolean };
 
 export function readSpec(markdown: string): Spec {
   const lines = markCode(markdown.replace(/^\uFEFF/, '').split(/\r?\n/));
-  return { sections: splitSections(lines), criteria: lines.flatMap(criterionOn) };
+  return { sections: splitSections(lines), criteria: unwrapCriteria(lines).flatMap(criterionOn) };
 }
 
 /** A fence is closed only by one of its own kind that is at least as long. */
@@ -70,6 +71,22 @@ function markCode(lines: string[]): Line[] {
     else if (fence?.startsWith(openFence)) openFence = undefined;
     return { line, isInCode: openFence !== undefined };
   });
+}
+
+/** Puts each criterion that an editor has wrapped back on one line. */
+function unwrapCriteria(lines: Line[]): Line[] {
+  const unwrapped: Line[] = [];
+  for (const next of lines) {
+    const last = unwrapped.at(-1);
+    const isProse =
+      !next.isInCode && !LIST_ITEM.test(next.line) && !BLANK_OR_BLOCK_START.test(next.line);
+    if (last && isProse && criterionOn(last).length > 0) {
+      last.line = `${last.line.trimEnd()} ${next.line.trim()}`;
+    } else {
+      unwrapped.push({ ...next });
+    }
+  }
+  return unwrapped;
 }
 
 function criterionOn({ line, isInCode }: Line): Criterion[] {
@@ -116,7 +133,7 @@ export function specSlice(spec: Spec, tasks: Task[]): SpecSection[] {
 
 /** A section in which each criterion that a task has word for word only points to that task. */
 export function withCriteriaAssigned({ text: section }: SpecSection, tasks: Task[]): string {
-  const lines = markCode(section.split('\n')).map((marked) => {
+  const lines = unwrapCriteria(markCode(section.split('\n'))).map((marked) => {
     const [criterion] = criterionOn(marked);
     if (!criterion) return marked.line;
     const isSame = ({ id, text }: Criterion) => id === criterion.id && text === criterion.text;

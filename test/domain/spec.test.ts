@@ -41,6 +41,26 @@ test("a person's criteria are read from any kind of list, and prose is not", () 
   expect(idsOf(sections)).toEqual(['title']);
 });
 
+test('a wrapped criterion is read, and pointed to, whole', () => {
+  const lines = [
+    '- AC1: Ignores case, except ',
+    '  inside',
+    'quotes',
+    '',
+    'Prose',
+    '- AC2: b',
+    '> c',
+  ];
+  const { criteria, sections } = readSpec(lines.join('\r\n'));
+  expect(criteria).toEqual([
+    { id: 'AC1', text: 'Ignores case, except inside quotes' },
+    { id: 'AC2', text: 'b' },
+  ]);
+  expect(withCriteriaAssigned(sections[0], [{ id: 'T1', criteria }])).toBe(
+    '- AC1: (see task T1)\n\nProse\n- AC2: (see task T1)\n> c',
+  );
+});
+
 test('code holds neither headings nor criteria, and a repeated heading gets its own id', () => {
   const code = ['````md', '```', '# Comment', '~~~', '- AC9: an example', '```', '````'];
   const spec = readSpec(['Opening', '## Notes', ...code, '## Notes', '- AC1: real'].join('\n'));
