@@ -23,7 +23,8 @@ function filesUnder(directory) {
 
 function hashOfInputs() {
   const hash = createHash('sha256');
-  const inputs = ['package.json', 'tsconfig.json', ...filesUnder('scripts'), ...filesUnder('src')];
+  const manifests = ['package.json', 'package-lock.json', 'tsconfig.json'];
+  const inputs = [...manifests, ...filesUnder('scripts'), ...filesUnder('src')];
   for (const path of inputs) hash.update(`${path}\0`).update(readFileSync(path));
   return hash.digest('hex');
 }
