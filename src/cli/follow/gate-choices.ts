@@ -6,7 +6,6 @@ import { diffView } from '../terminal/diff-view.js';
 import { edit } from '../terminal/editor.js';
 import { ACTION_HINTS } from '../terminal/gate-view.js';
 import { type Lines, table, whole } from '../terminal/lines.js';
-import { markdownView } from '../terminal/markdown-view.js';
 import type { Prompts } from '../terminal/prompts.js';
 import type { Answer, Occasion } from './occasion.js';
 
@@ -77,9 +76,10 @@ async function answerQuestions({ gate }: Occasion, prompts: Prompts): Promise<st
 const AIDS: Partial<Record<GateKind, (occasion: Occasion, prompts: Prompts) => Choice[]>> = {
   plan: (occasion, prompts) => [
     planEditor(occasion, prompts),
-    showing(occasion, 'spec', 'show the spec', async ({ api, feature, screen }) =>
-      markdownView(await api.spec(feature.id), screen.columns()),
-    ),
+    // As it is written: laid out as Markdown, `__init__.py` would be approved as `init.py`.
+    showing(occasion, 'spec', 'show the spec', async ({ api, feature }) => [
+      await api.spec(feature.id),
+    ]),
   ],
   wave: (occasion) => [
     showing(occasion, 'diff', "show the wave's diff", async ({ api, feature, gate }) =>

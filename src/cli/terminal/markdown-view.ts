@@ -5,7 +5,7 @@ import { COLUMN_GAP } from './render.js';
 
 const INDENT = 2;
 
-/** A report or a spec, laid out for a terminal of that width. */
+/** A report, whose quoted text is escaped, laid out for a terminal of that width. */
 export function markdownView(markdown: string, columns: number): Lines {
   return lexer(markdown)
     .filter(({ type }) => type !== 'space')
