@@ -1,6 +1,7 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { loadClientSettings } from '../../src/cli/client/settings.js';
 import { loadSettings } from '../../src/engine/input/settings.js';
 import { temporaryDirectory, writeFiles } from '../support/files.js';
 
@@ -14,6 +15,18 @@ test('without a file, or with an empty one, the defaults apply', async () => {
   const defaults = { host: '127.0.0.1', port: 7420, sandbox: 'auto', anthropic: {}, github: {} };
   expect(await load(undefined)).toMatchObject(defaults);
   expect(await load('# Nothing yet\r\n')).toMatchObject(defaults);
+});
+
+test.each([
+  ['url: https://team.example\ntoken: abc', {}],
+  ['\uFEFFtoken: 0123\r\nurl:\r\n', {}],
+  ['BREAKWATER_TOKEN: 0123\nurl: " https://team.example "', {}],
+  ['token: abc', { BREAKWATER_TOKEN: ' xyz ', BREAKWATER_URL: '' }],
+  ['# Nothing yet', {}],
+])('a command finds the address and token that the service does, in %j', async (text, env) => {
+  const { home, url, token } = await load(text, env);
+  const found = await loadClientSettings({ BREAKWATER_HOME: home, ...env });
+  expect([found.url, found.token]).toEqual([url, token]);
 });
 
 test('the environment overrides the file, and an empty variable is unset', async () => {

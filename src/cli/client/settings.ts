@@ -1,15 +1,21 @@
-import { existsSync } from 'node:fs';
 import type { Settings } from '../../domain/settings.js';
-import { dataDirectory, settingsFiles } from '../../engine/input/home.js';
+import { dataDirectory } from '../../engine/input/home.js';
+import { settingsSource } from '../../engine/input/settings-source.js';
+import { isMapping } from '../../engine/input/source.js';
 
 export type ClientSettings = Pick<Settings, 'home' | 'url' | 'token'>;
 
-/** Loading the schemas is a third of a quick command's time, and only a file needs them. */
+/** Loading the schemas is half of a quick command's time, and plain text needs none. */
 export async function loadClientSettings(env = process.env): Promise<ClientSettings> {
   const home = dataDirectory(env);
-  if (settingsFiles(home).some((file) => existsSync(file))) return loadAllSettings(env);
-  const variable = (name: string) => env[name]?.trim() || undefined;
-  return { home, url: variable('BREAKWATER_URL'), token: variable('BREAKWATER_TOKEN') };
+  const { value } = await settingsSource(home, env);
+  if (!isMapping(value)) return loadAllSettings(env);
+  const { url, token } = value;
+  return isPlain(url) && isPlain(token) ? { home, url, token } : loadAllSettings(env);
+}
+
+function isPlain(setting: unknown): setting is string | undefined {
+  return setting === undefined || (typeof setting === 'string' && /^\S+$/.test(setting));
 }
 
 export async function loadAllSettings(env = process.env): Promise<Settings> {

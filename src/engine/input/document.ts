@@ -1,21 +1,11 @@
-import type { z } from 'zod';
 import type { Document } from '../../domain/gates.js';
 import { assertBounded, tooLarge } from './bounds.js';
-import { conform } from './conform.js';
 import { type Source, valueSource } from './source.js';
 import { yamlSource } from './yaml-source.js';
 
 type DocumentOptions = { name: string; maxBytes: number };
 
 /** Reads YAML or JSON text, or a parsed value. Whatever is wrong with it is an InputError. */
-export function readDocument<T>(
-  document: Document,
-  schema: z.ZodType<T>,
-  options: DocumentOptions,
-): T {
-  return conform(openDocument(document, options), schema);
-}
-
 export function openDocument(document: Document, { name, maxBytes }: DocumentOptions): Source {
   const isText = typeof document === 'string';
   if (isText && Buffer.byteLength(document) > maxBytes) throw tooLarge(name, maxBytes);

@@ -5,7 +5,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { InputError } from '../../domain/errors.js';
 import { FILE_MAX_BYTES } from '../../domain/limits.js';
-import { readDocument } from '../../engine/input/document.js';
+import { conform } from '../../engine/input/conform.js';
+import { openDocument } from '../../engine/input/document.js';
 import { decodeText } from '../../engine/input/text.js';
 import { ToolName } from '../request.js';
 import type { Reply } from '../script.js';
@@ -75,6 +76,6 @@ function isSame(draft: Draft, other: Draft | undefined): boolean {
 function parseReply({ path, bytes }: Draft): Reply {
   const name = basename(path);
   const options = { name, maxBytes: FILE_MAX_BYTES };
-  const { text, calls } = readDocument(decodeText(bytes, name), ReplyFile, options);
+  const { text, calls } = conform(openDocument(decodeText(bytes, name), options), ReplyFile);
   return { text, calls: calls.map(({ name, input }) => ({ name, input: input ?? {} })) };
 }
