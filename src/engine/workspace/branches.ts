@@ -35,12 +35,13 @@ export function openBranches({ featureId, cache, origin, objects, git }: Parts):
     { expected }: PublishOptions,
   ): Promise<Published | undefined> {
     const ref = branchRef(branch);
-    const [from, directory] = await Promise.all([tip(branch), checkoutHolding(origin, ref)]);
+    const from = await tip(branch);
     if (from === commit) return { kind: 'moved' };
     const isFastForward = async () => !from || git.isAncestor(from, commit);
     if (from && !expected.includes(from) && !(await isFastForward())) {
       return { kind: 'diverged', tip: from };
     }
+    const directory = await checkoutHolding(origin, ref);
     if (directory) {
       await objects.pin(`waiting/${branch}`, commit);
       const move = (await isFastForward()) ? 'merge --ff-only' : 'reset --keep';

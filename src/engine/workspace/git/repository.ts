@@ -94,8 +94,10 @@ export function openRepository(cache: Cache, objects: Objects, trees: Trees): Re
     packChange: (fromTree, toTree) => objects.pack(toTree, [fromTree]),
 
     async isAncestor(ancestor, descendant) {
-      await objects.ensure(descendant);
-      if (ancestor === descendant) return true;
+      if (ancestor === descendant) {
+        await objects.ensure(descendant);
+        return true;
+      }
       const beyond = ['rev-list', '--max-count=1', ancestor, `^${descendant}`];
       return (await onCommits([descendant, ancestor], beyond)).length === 0;
     },
